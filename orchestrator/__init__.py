@@ -1,0 +1,1 @@
+"""Benchmark speculative decoding across engines, draft lengths and loads."""

@@ -1,0 +1,1 @@
+"""A real engine and a small model for any CPU."""

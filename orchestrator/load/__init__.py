@@ -1,0 +1,1 @@
+"""Prompts in, timed request records out."""

@@ -1,0 +1,67 @@
+"""A cell (service × load × workload) and its passes."""
+
+from pydantic import BaseModel, ConfigDict
+
+DEFAULT_WORKLOAD = "default"
+# A cell fails when more than this share of its requests do.
+MAX_FAILED_SHARE = 0.01
+
+
+class Load(BaseModel):
+    """A concurrency (closed loop), or a request rate (open loop)."""
+
+    model_config = ConfigDict(frozen=True)
+
+    concurrency: int | None = None
+    request_rate: float | None = None
+
+    @property
+    def tag(self) -> str:
+        return f"r{self.request_rate:g}" if self.request_rate is not None else f"c{self.concurrency}"
+
+    def __str__(self) -> str:
+        if self.request_rate is not None:
+            return f"{self.request_rate:g} requests/s"
+        return f"concurrency {self.concurrency}" if self.concurrency else "unknown load"
+
+
+class ClientStats(BaseModel):
+    """How hard the load generator itself worked during a pass."""
+
+    lag_mean_ms: float | None = None  # how late its event loop ran a due timer
+    lag_p99_ms: float | None = None
+    lag_max_ms: float | None = None
+    cpu_share: float | None = None  # of one core
+
+
+class Pass(BaseModel):
+    """One measurement of a cell."""
+
+    launch: int = 1
+    repeat: int = 1
+    started_at: str | None = None
+    duration_s: float | None = None
+    requests_file: str | None = None  # relative to the run directory
+    discarded: str | None = None  # why it is kept out of the figures
+    client: ClientStats = ClientStats()
+    node: str | None = None
+    gpus: list[str] = []
+
+
+class Cell(BaseModel):
+    service: str
+    load: Load
+    workload: str = DEFAULT_WORKLOAD
+    planned_passes: int = 1
+    passes: list[Pass] = []
+    error: str | None = None  # why it failed
+    skipped: str | None = None  # why some or all of its passes were not tried
+
+    @property
+    def name(self) -> str:
+        suffix = "" if self.workload == DEFAULT_WORKLOAD else f"_{self.workload}"
+        return f"{self.service}_{self.load.tag}{suffix}"
+
+    @property
+    def kept_passes(self) -> list[Pass]:
+        return [one for one in self.passes if one.discarded is None]

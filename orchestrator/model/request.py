@@ -1,0 +1,39 @@
+"""One request as it was measured. Every figure in a report derives from these records."""
+
+from array import array
+from typing import Any
+
+import msgspec
+
+
+class Ints(array):  # type: ignore[type-arg]  # array is generic at run time only from Python 3.12
+    """Whole numbers at 8 bytes each: a run holds millions of them."""
+
+    __slots__ = ()
+
+    def __new__(cls, values: Any = ()) -> "Ints":
+        return super().__new__(cls, "q", values)
+
+
+class Request(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    prompt_id: str  # the same for the same prompt, in every pass and service
+    category: str | None = None
+    start_s: float  # when it was sent, from the start of the pass
+    end_s: float  # when its stream ended or failed, from the start of the pass
+    waited_s: float = 0.0  # open loop: from its scheduled arrival until it was sent
+    # One entry an output chunk: microseconds since the chunk before, the first since start_s (the TTFT).
+    gaps_us: Ints = msgspec.field(default_factory=Ints)
+    chunk_tokens: Ints | None = None  # tokens in each of those chunks, where the server says
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    tokens_estimated: bool = False  # the server sent no usage, so output_tokens is our count
+    retokenized_tokens: int | None = None
+    cached_tokens: int | None = None  # prompt tokens served from the prefix cache
+    drafts: int | None = None  # the engine's own figures for this request, where it gives them
+    drafted_tokens: int | None = None
+    accepted_tokens: int | None = None
+    text: str = ""  # reasoning and answer, in the order received
+    finish_reason: str | None = None
+    http_status: int | None = None
+    error: str | None = None  # a request without one succeeded
+    extras: dict[str, Any] | None = None  # engine-specific fields of the stream, until the adapter reads them

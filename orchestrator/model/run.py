@@ -1,0 +1,60 @@
+"""What a run was: its matrix, services, workloads and machine."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from orchestrator.model.service import Launch, Service
+
+FORMAT_VERSION = 1
+
+
+def timestamp() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+class WorkloadInfo(BaseModel):
+    dataset: str | None = None
+    dataset_hash: str | None = None  # of the prompts that were drawn, in order
+    prompt_count: int | None = None
+    endpoint: str | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    notes: list[str] = []  # what a reader of the figures must know, such as too few prompts
+
+
+class Gpu(BaseModel):
+    id: str  # as CUDA_VISIBLE_DEVICES and Docker take it
+    uuid: str | None = None
+    model: str | None = None
+    memory_mib: int | None = None
+    driver: str | None = None
+
+
+class Machine(BaseModel):
+    node: str | None = None
+    cpu: str | None = None
+    cores: int | None = None
+    gpus: list[Gpu] = []
+
+
+class RunInfo(BaseModel):
+    format_version: int = FORMAT_VERSION
+    name: str
+    kind: Literal["run", "bench", "import"] = "run"
+    simulated: bool = False
+    tool_version: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    invocation: list[str] = []  # the command line that made it
+    matrix: dict[str, Any] = {}
+    services: list[Service] = []
+    workloads: dict[str, WorkloadInfo] = {}
+    model_revisions: dict[str, str] = {}
+    machine: Machine = Machine()
+    launches: list[Launch] = []
+    notes: list[str] = []
+
+    def service(self, name: str) -> Service:
+        return next(service for service in self.services if service.name == name)

@@ -1,0 +1,72 @@
+"""Keeps tokens and keys out of files and the terminal.
+
+Whoever first sees a secret calls `remember`; whoever writes text calls `scrub`.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+MASK = "***"
+# Masking a shorter value wherever it occurs would damage ordinary text.
+_MIN_LENGTH = 6
+_SECRET_NAME = re.compile(
+    r"(^|[-_])(token|(api|access|secret|private)[-_]?key|key|secret|passw(or)?d|credentials?)$", re.IGNORECASE
+)
+_SECRET_SHAPE = re.compile(
+    r"\bhf_[A-Za-z0-9]{30,}|(?<=Bearer )[\w.~+/=-]{16,}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
+)
+_known: set[str] = set()
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def remember(value: str | None) -> None:
+    if value and len(value) >= _MIN_LENGTH:
+        _known.add(value)
+
+
+def remember_env(env: Mapping[str, str]) -> None:
+    for name, value in env.items():
+        if is_secret_name(name):
+            remember(value)
+
+
+def flag_secrets(args: Sequence[str]) -> dict[int, str]:
+    """The values of flags such as `--api-key`, by their place in a command."""
+    found = {}
+    for index, arg in enumerate(args):
+        flag, equals, value = arg.partition("=")
+        if not (flag.startswith("--") and is_secret_name(flag)):
+            continue
+        if equals:
+            found[index] = value
+        elif index + 1 < len(args) and not args[index + 1].startswith("--"):
+            found[index + 1] = args[index + 1]
+    return found
+
+
+def scrub(text: str) -> str:
+    for value in sorted(_known, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    return _SECRET_SHAPE.sub(MASK, text)
+
+
+def scrub_data(data: Any) -> Any:
+    """A copy of JSON-like data without secrets, found by value and by the name of their key or flag."""
+    if isinstance(data, str):
+        return scrub(data)
+    if isinstance(data, dict):
+        return {
+            key: MASK if value and isinstance(value, str) and is_secret_name(str(key)) else scrub_data(value)
+            for key, value in data.items()
+        }
+    if isinstance(data, list):
+        items = [scrub_data(item) for item in data]
+        if all(isinstance(item, str) for item in data):
+            for index, value in flag_secrets(data).items():
+                items[index] = data[index].removesuffix(value) + MASK
+        return items
+    return data

@@ -1,0 +1,37 @@
+"""A service, and each time that it was started."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Service(BaseModel):
+    """An engine with one speculative setting."""
+
+    name: str
+    engine: str
+    spec_method: str | None = None  # None for a baseline
+    spec_tokens: int | None = None
+    variant: str | None = None  # the method's label: services that share engine and variant differ only in k
+    baseline: str | None = None  # the service that its speedup is measured against; a baseline names itself
+    model: str | None = None
+    draft_model: str | None = None
+    options: dict[str, Any] = {}
+    image: str | None = None
+    command: list[str] = []
+    env: dict[str, str] = {}
+    gpu_count: int | None = None
+
+
+class Launch(BaseModel):
+    service: str
+    index: int  # the round of launches, from 1
+    started_at: str
+    startup_s: float | None = None
+    command: list[str] = []  # as run, with the real port
+    image_digest: str | None = None
+    engine_version: str | None = None
+    node: str | None = None
+    gpus: list[str] = []
+    log_file: str | None = None
+    error: str | None = None

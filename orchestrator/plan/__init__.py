@@ -1,0 +1,1 @@
+"""From a matrix to services, cells and exact commands."""

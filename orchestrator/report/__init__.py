@@ -1,0 +1,1 @@
+"""Summary files, markdown and charts."""

@@ -1,0 +1,1 @@
+"""Launch, wait, warm up, measure, stop."""

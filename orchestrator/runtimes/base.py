@@ -1,0 +1,54 @@
+"""The interface between the runner and the place where a server runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.model.events import Events
+
+LOOPBACK = "127.0.0.1"
+CONTAINER_PORT = 8000
+
+
+@dataclass(frozen=True)
+class ServerSpec:
+    name: str
+    program: list[str]  # the command up to and including the model
+    flags: list[str]
+    image: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    gpus: list[str] = field(default_factory=list)  # ids; none means that it sees no GPU
+    gpu_request: str = "auto"  # auto, nvidia or cdi
+    local_paths: list[Path] = field(default_factory=list)  # a container sees them read-only at the same path
+    volumes: list[str] = field(
+        default_factory=list
+    )  # host:container[:mode], the host side absolute or a name
+    network: str = "bridge"
+    shm_size: str = "32g"
+    workdir: Path | None = None  # for a local process: the matrix's folder
+
+    def command(self, host: str, port: int) -> list[str]:
+        return [*self.program, "--host", host, "--port", str(port), *self.flags]
+
+
+class Server(Protocol):
+    url: str  # always on loopback
+    command: list[str]  # as it was run
+
+    def ended(self) -> str | None:
+        """How the server ended ("exited with status 1"), or None while it runs."""
+
+    def stop(self) -> None:
+        """Ends the server and all that it started, and completes its log. Safe to call twice."""
+
+
+class Runtime(Protocol):
+    def problems(self, specs: Sequence[ServerSpec]) -> list[str]:
+        """What would keep these servers from starting here, each as one plain sentence with its fix."""
+
+    def prepare(self, spec: ServerSpec, events: Events) -> str | None:
+        """Fetches the image if it is missing and returns its digest. Raises LaunchError."""
+
+    def start(self, spec: ServerSpec, log: Path) -> Server:
+        """Raises LaunchError, and then leaves nothing behind."""

@@ -1,0 +1,1 @@
+"""A small server of known timing, for rehearsals and tests."""

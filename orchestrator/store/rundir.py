@@ -1,0 +1,144 @@
+"""The run directory. No other code knows its file names."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from orchestrator.model.cell import Cell, Pass
+from orchestrator.model.errors import InputError
+from orchestrator.model.request import Request
+from orchestrator.model.run import FORMAT_VERSION, RunInfo
+from orchestrator.model.secrets import scrub, scrub_data
+from orchestrator.store import records
+from orchestrator.store.atomic import write_atomically
+
+RESULTS = Path("bench_results")
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class RunDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.summary_json = path / "summary.json"
+        self.summary_csv = path / "summary.csv"
+        self.report_md = path / "report.md"
+        self.charts = path / "charts"
+        self._info = path / "run.json"
+
+    @classmethod
+    def unused(cls, name: str, out: Path | None) -> "RunDir":
+        """The place for a new run. Nothing is written yet."""
+        if out is None:
+            stem = f"{name}_{datetime.now():%Y%m%d_%H%M%S}"
+            out = _free_name(RESULTS, stem, "")
+        elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise InputError(f"{out}: already holds files. Choose a new or empty folder for --out.")
+        return cls(out)
+
+    def read_info(self) -> RunInfo:
+        if not self._info.is_file():
+            raise InputError(f"{self.path}: not a run directory (it has no {self._info.name}).")
+        return _read(self._info, RunInfo)
+
+    def write_info(self, info: RunInfo) -> None:
+        _write(self._info, info)
+
+    @contextmanager
+    def editing_info(self) -> Iterator[RunInfo]:
+        info = self.read_info()
+        yield info
+        self.write_info(info)
+
+    def cell_file(self, cell: Cell) -> str:
+        return f"{cell.name}.json"
+
+    def read_cells(self) -> list[Cell]:
+        """In the order of the services, then by workload and load."""
+        info = self.read_info()
+        services = [service.name for service in info.services]
+        workloads = list(info.workloads)
+        paths = {path for name in services for path in self.path.glob(f"{name}_[cr]*.json")}
+        # A copy that somebody saved under another name is not a second cell.
+        cells = [cell for path in paths if self.cell_file(cell := _read(path, Cell)) == path.name]
+        return sorted(
+            (cell for cell in cells if cell.service in services and cell.workload in workloads),
+            key=lambda cell: (
+                services.index(cell.service),
+                workloads.index(cell.workload),
+                cell.load.request_rate or 0,
+                cell.load.concurrency or 0,
+            ),
+        )
+
+    def write_cell(self, cell: Cell) -> None:
+        _write(self.path / self.cell_file(cell), cell)
+
+    @contextmanager
+    def editing_cell(self, cell: Cell) -> Iterator[Cell]:
+        stored = _read(self.path / self.cell_file(cell), Cell)
+        yield stored
+        self.write_cell(stored)
+
+    def add_pass(self, cell: Cell, measured: Pass, requests: Sequence[Request]) -> None:
+        """The records go first, so that a stored pass always has them."""
+        stem = f"{cell.name}_l{measured.launch}_p{measured.repeat}"
+        path = _free_name(self.path / "requests", stem, ".jsonl.gz")
+        write_atomically(path, records.encode(requests))
+        measured.requests_file = self.relative(path)
+        with self.editing_cell(cell) as stored:
+            stored.passes.append(measured)
+
+    def read_requests(self, measured: Pass) -> list[Request]:
+        if measured.requests_file is None:
+            return []
+        path = self.path / measured.requests_file
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(f"{self.path}: {measured.requests_file} lies outside the run directory.")
+        return records.read(path)
+
+    def new_log(self, service: str, launch: int) -> Path:
+        path = _free_name(self.path / "logs", f"{service}_l{launch}", ".log")
+        write_atomically(path, b"")
+        return path
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.path).as_posix()
+
+    def write(self, path: Path, content: str | bytes) -> None:
+        """For the summary, report and chart paths above."""
+        write_atomically(path, scrub(content).encode() if isinstance(content, str) else content)
+
+
+def _free_name(folder: Path, stem: str, suffix: str) -> Path:
+    path, number = folder / f"{stem}{suffix}", 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}_{number}{suffix}"
+    return path
+
+
+def _write(path: Path, stored: BaseModel) -> None:
+    text = json.dumps(scrub_data(stored.model_dump(mode="json")), indent=2, ensure_ascii=False)
+    write_atomically(path, text.encode(errors="replace") + b"\n")
+
+
+def _read(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        data = json.loads(path.read_bytes())
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: format_version {version} is newer than this orchestrate reads "
+                f"({FORMAT_VERSION}). Upgrade orchestrate."
+            )
+        return kind.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
