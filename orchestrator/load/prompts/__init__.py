@@ -1,0 +1,1 @@
+"""Reading and sampling the prompts of a workload."""

@@ -1,0 +1,42 @@
+"""One prompt, ready to send."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+Message = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    id: str  # `content_id(messages)`: the same for the same content, whatever file it came from
+    category: str | None
+    messages: list[Message]
+    token_ids: list[int] | None = None
+
+    @classmethod
+    def from_messages(cls, messages: list[Message], category: str | None = None) -> "Prompt":
+        return cls(content_id(messages), category, messages)
+
+    @classmethod
+    def from_text(cls, text: str, category: str | None = None) -> "Prompt":
+        return cls.from_messages([{"role": "user", "content": text}], category)
+
+    @property
+    def text(self) -> str:
+        """For the completions endpoint: the text of every message, with a blank line between them."""
+        return "\n\n".join(filter(None, map(message_text, self.messages)))
+
+
+def content_id(messages: list[Message]) -> str:
+    return hashlib.sha256(json.dumps(messages, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def message_text(message: Message) -> str:
+    """Content is a string, or a list of parts of which some are text."""
+    content = message.get("content")
+    if isinstance(content, list):
+        texts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""
