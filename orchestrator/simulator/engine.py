@@ -1,0 +1,173 @@
+"""Admits requests, and steps each running answer on its own absolute deadlines."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Literal
+
+import msgspec
+
+from orchestrator.simulator import wire
+from orchestrator.simulator.counters import Counters
+from orchestrator.simulator.language import Language, natural_length
+from orchestrator.simulator.options import Options
+from orchestrator.simulator.process import claim_fault, log
+from orchestrator.simulator.request import Request
+from orchestrator.simulator.wheel import Wheel
+
+Fault = Literal["die", "hang", "fail"]
+Write = Callable[[bytes], None]
+_CACHE_ENTRIES = 1_000_000
+_FAILURE = "simulated failure"
+
+
+class Engine:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.counters = Counters(steps_by_accepted=[0] * (options.k + 1))
+        self.language = Language(options.k, options.sim_accept, options.sim_diverge_at)
+        self.wheel = Wheel()
+        self.running = 0
+        self.waiting: dict[Answer, None] = {}  # a queue that a closed connection can leave cheaply
+        self.step_s = 0.0
+        self.paused_until = 0.0
+        self.hung = False
+        self._cache: set[int] = set()
+        self._model_json = msgspec.json.encode(options.name)
+
+    def submit(self, request: Request, arrived: float, write: Write, finish: Write) -> "Answer":
+        """`finish` gets the last bytes of the response and must `release` the answer; `write` gets the rest."""
+        counters, number = self.counters, self.counters.requests
+        if number in self.options.sim_stall_at:
+            self.paused_until = arrived + self.options.sim_stall_s
+        frames = wire.Frames(request, number, self._model_json, self._look_up(request))
+        answer = Answer(self, request, frames, self._fault(number), arrived, write, finish)
+        if request.stream:
+            write(wire.STREAM_HEAD)
+        if self.running == self.options.max_num_seqs:
+            self.waiting[answer] = None
+        else:
+            self._start(answer, arrived)
+        counters.peak_concurrent = max(counters.peak_concurrent, self.running + len(self.waiting))
+        return answer
+
+    def release(self, answer: "Answer") -> None:
+        if answer.over:
+            return
+        answer.over = True
+        if answer in self.waiting:
+            del self.waiting[answer]
+            return
+        self._set_running(self.running - 1)
+        if self.waiting:
+            oldest = next(iter(self.waiting))
+            del self.waiting[oldest]
+            self._start(oldest, time.monotonic())
+
+    def _start(self, answer: "Answer", now: float) -> None:
+        self._set_running(self.running + 1)
+        answer.schedule(now + self.options.sim_ttft_ms / 1000)
+
+    def _set_running(self, running: int) -> None:
+        options, k = self.options, self.options.k
+        self.running = running
+        load = 1 + options.sim_load_cost * (running - 1) * (k + 1)
+        self.step_s = options.sim_step_ms / 1000 * load * (1 + options.sim_draft_cost * k)
+
+    def _look_up(self, request: Request) -> int:
+        """The prompt's tokens that the prefix cache holds: all of them, or none."""
+        if request.cache_salt is not None:
+            self.counters.cache_salts[request.cache_salt] = None
+        key = hash((None if self.options.sim_ignore_salt else request.cache_salt, request.prompt))
+        cached = request.prompt_tokens if key in self._cache else 0
+        if len(self._cache) >= _CACHE_ENTRIES:
+            self._cache.clear()
+        self._cache.add(key)
+        self.counters.prompt_tokens += request.prompt_tokens
+        self.counters.cached_tokens += cached
+        return cached
+
+    def _fault(self, number: int) -> Fault | None:
+        options = self.options
+        if number == options.sim_die_after and claim_fault(options.sim_once):
+            return "die"
+        if number == options.sim_hang_after and claim_fault(options.sim_once):
+            return "hang"
+        if options.sim_fail_every and number % options.sim_fail_every == 0:
+            return "fail"
+        return None
+
+
+class Answer:
+    """One request's tokens: the first alone, as from a prefill, then 1 + accepted a step."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        request: Request,
+        frames: wire.Frames,
+        fault: Fault | None,
+        arrived: float,
+        write: Write,
+        finish: Write,
+    ) -> None:
+        self.over = False
+        self._engine = engine
+        self._request = request
+        self._frames = frames
+        self._fault = fault
+        self._arrived = arrived
+        self._write = write
+        self._finish = finish
+        self._deadline = 0.0
+        self._sent = 0
+        stops = engine.options.sim_natural_stops and not request.ignore_eos
+        self._length = natural_length(request.seed, request.max_tokens) if stops else request.max_tokens
+        self._reason = b"stop" if stops else b"length"
+
+    def schedule(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._engine.wheel.call_at(deadline, self._step)
+
+    def _step(self) -> None:
+        engine = self._engine
+        if self.over or engine.hung:
+            return
+        if self._deadline < engine.paused_until:
+            self.schedule(engine.paused_until)
+        elif not self._sent:
+            engine.counters.first_texts += 1
+            engine.counters.first_text_delay_s += time.monotonic() - self._arrived
+            self._emit(1, self._frames.role())
+        elif self._fault:
+            self._strike()
+        else:
+            # As in vLLM, accepted tokens count even where the length limit then cuts them off.
+            accepted = engine.language.accepted(self._request.seed, self._sent)
+            engine.counters.steps_by_accepted[accepted] += 1
+            self._emit(min(1 + accepted, self._length - self._sent), b"")
+
+    def _emit(self, count: int, opening: bytes) -> None:
+        engine, request = self._engine, self._request
+        text = engine.language.text(request.seed, self._sent, count)
+        self._sent = sent = self._sent + count
+        engine.counters.tokens_sent += count
+        if sent < self._length or self._fault:
+            if request.stream:
+                self._write(opening + self._frames.text(text, sent))
+            self.schedule(self._deadline + engine.step_s)
+        elif request.stream:
+            self._finish(opening + self._frames.last(text, sent, self._reason))
+        else:
+            self._finish(self._frames.whole(engine.language.answer(request.seed, sent), sent, self._reason))
+
+    def _strike(self) -> None:
+        if self._fault == "die":
+            log("ERROR EngineDeadError: the simulated engine died under load")
+            os._exit(1)
+        elif self._fault == "hang":
+            self._engine.hung = True
+        elif self._request.stream:
+            self._finish(wire.error_event(_FAILURE))
+        else:
+            self._finish(wire.error_response(500, _FAILURE))

@@ -1,0 +1,94 @@
+"""vLLM's responses as bytes, built by concatenation because a JSON encoder a chunk costs too much."""
+
+import time
+from http import HTTPStatus
+
+import msgspec
+
+from orchestrator.simulator.request import Request
+
+STREAM_HEAD = (
+    b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream; charset=utf-8\r\ntransfer-encoding: chunked\r\n\r\n"
+)
+_ERROR_TYPES = {400: "BadRequestError", 404: "NotFoundError", 500: "InternalServerError"}
+
+
+def response(status: int, body: bytes = b"", content_type: bytes = b"application/json") -> bytes:
+    head = b"HTTP/1.1 %d %b\r\ncontent-type: %b\r\ncontent-length: %d\r\n\r\n"
+    return head % (status, HTTPStatus(status).phrase.encode(), content_type, len(body)) + body
+
+
+def json_response(value: object) -> bytes:
+    return response(200, msgspec.json.encode(value))
+
+
+def error_response(status: int, message: str) -> bytes:
+    return response(status, _error(status, message))
+
+
+def error_event(message: str) -> bytes:
+    return _event(_error(500, message)) + _STREAM_END
+
+
+def _error(status: int, message: str) -> bytes:
+    kind = _ERROR_TYPES.get(status) or HTTPStatus(status).phrase
+    return msgspec.json.encode({"error": {"message": message, "type": kind, "param": None, "code": status}})
+
+
+def _event(data: bytes) -> bytes:
+    return b"%x\r\ndata: %b\n\n\r\n" % (len(data) + 8, data)
+
+
+_STREAM_END = _event(b"[DONE]") + b"0\r\n\r\n"
+
+
+class Frames:
+    """The frames of one answer. `sent` is the count of its tokens so far."""
+
+    __slots__ = ("_after", "_before", "_cached", "_head", "_request")
+
+    def __init__(self, request: Request, number: int, model_json: bytes, cached_tokens: int) -> None:
+        self._request = request
+        self._cached = cached_tokens
+        if request.chat:
+            prefix, kind = b"chatcmpl", b"chat.completion.chunk" if request.stream else b"chat.completion"
+            before, self._after = b'"delta":{"content":"', b'"},"logprobs":null,"finish_reason":'
+        else:
+            prefix, kind = b"cmpl", b"text_completion"
+            before, self._after = b'"text":"', b'","logprobs":null,"finish_reason":'
+        head = b'{"id":"%b-%016x","object":"%b","created":%d,"model":%b,"choices":['
+        self._head = head % (prefix, number, kind, int(time.time()), model_json)
+        self._before = self._head + b'{"index":0,' + before
+
+    def role(self) -> bytes:
+        if not self._request.chat:
+            return b""
+        return self._chunk(self._head + b'{"index":0,"delta":{"role":"assistant","content":"', 0, b"null")
+
+    def text(self, text: bytes, sent: int) -> bytes:
+        return self._chunk(self._before + text, sent, b"null")
+
+    def last(self, text: bytes, sent: int, reason: bytes) -> bytes:
+        frames = self._chunk(self._before + text, sent, b'"%b"' % reason)
+        if self._request.usage:
+            frames += _event(b"%b]%b}" % (self._head, self._final_usage(sent)))
+        return frames + _STREAM_END
+
+    def whole(self, text: bytes, sent: int, reason: bytes) -> bytes:
+        before = self._before
+        if self._request.chat:
+            before = self._head + b'{"index":0,"message":{"role":"assistant","content":"'
+        usage = self._final_usage(sent) if self._request.usage else b""
+        return response(200, b'%b%b%b"%b"}]%b}' % (before, text, self._after, reason, usage))
+
+    def _chunk(self, start: bytes, sent: int, reason: bytes) -> bytes:
+        usage = self._usage(sent, b"") if self._request.continuous_usage else b""
+        return _event(b"%b%b%b}]%b}" % (start, self._after, reason, usage))
+
+    def _final_usage(self, sent: int) -> bytes:
+        return self._usage(sent, b',"prompt_tokens_details":{"cached_tokens":%d}' % self._cached)
+
+    def _usage(self, sent: int, details: bytes) -> bytes:
+        prompt = self._request.prompt_tokens
+        usage = b',"usage":{"prompt_tokens":%d,"total_tokens":%d,"completion_tokens":%d%b}'
+        return usage % (prompt, prompt + sent, sent, details)
