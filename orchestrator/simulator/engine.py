@@ -36,7 +36,7 @@ class Engine:
         self._model_json = msgspec.json.encode(options.name)
 
     def submit(self, request: Request, arrived: float, write: Write, finish: Write) -> "Answer":
-        """`finish` gets the last bytes of the response and must `release` the answer; `write` gets the rest."""
+        """`finish` gets the last bytes and must `release` the answer; `write` gets those before."""
         counters, number = self.counters, self.counters.requests
         if number in self.options.sim_stall_at:
             self.paused_until = arrived + self.options.sim_stall_s

@@ -9,7 +9,7 @@ there can an which their said if do will each about how up out them then many so
 into has more two like see time could make than first been its who now people made over did down only way
 find use may water long little very after words called just where most know get through back much before
 go good new write our used too any day same right look think also around another came come work three
-""".split()  # noqa: SIM905
+""".split()
 
 
 class Language:
