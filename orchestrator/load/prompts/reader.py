@@ -1,0 +1,43 @@
+"""Tells a file's format from its content, and streams its prompts."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from orchestrator.load.prompts.json_records import json_records
+from orchestrator.load.prompts.shapes import BadRecord, Candidate, to_candidate
+from orchestrator.load.prompts.source import Source
+from orchestrator.load.prompts.table_records import TABLE_SUFFIXES, find_header, table_records
+
+_HEAD_CHARS = 65_536
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+# More than a bracket: a line of plain text may start with "[INST]" or "{name}".
+_JSON_START = re.compile(r"""\s*(?:(?:#|//).*\n\s*)*(?:\[\s*[\[{"\]]|\{\s*["'}])""")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+
+
+def read_candidates(source: Source) -> Iterator[Candidate]:
+    for line, record in _records(source):
+        try:
+            candidate = to_candidate(record)
+        except BadRecord as error:
+            raise source.error(line, str(error)) from None
+        if candidate:
+            yield candidate
+
+
+def _records(source: Source) -> Iterator[tuple[int, Any]]:
+    with source.open() as file:
+        head = file.read(_HEAD_CHARS).lstrip("\ufeff")
+    if _JSON_START.match(head):
+        return json_records(source)
+    lines = head.split("\n")
+    if header := find_header(source, [line + "\n" for line in lines]):
+        return table_records(source, header)
+    whole_lines = [line.strip() for line in (lines[:-1] or lines) if line.strip()]
+    if whole_lines and source.suffix in TABLE_SUFFIXES:
+        cause = f"no prompt column in {whole_lines[0][:80]!r}; head one prompt, question or text"
+        raise source.error(1, cause)
+    if source.suffix in _JSON_SUFFIXES or (whole_lines and all(map(_JSON_STRING.fullmatch, whole_lines))):
+        return json_records(source)
+    return ((number, line.strip()) for number, line in enumerate(source.lines(), 1) if line.strip())

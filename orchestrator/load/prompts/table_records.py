@@ -1,0 +1,75 @@
+"""Finds the header of a CSV or TSV file, and streams the rows under it."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from orchestrator.load.prompts.shapes import has_prompt_field
+from orchestrator.load.prompts.source import MAX_RECORD_CHARS, Source
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+# Splits nothing: in a table of one column a comma is part of the prompt.
+_ONE_COLUMN = "\x1f"
+_MAX_HEADER_LINE = 20
+_SEP = re.compile(r'"?sep=(.)"?$', re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def find_header(source: Source, head: list[str]) -> Header | None:
+    """The first line that names a prompt column, under any title rows."""
+    csv.field_size_limit(MAX_RECORD_CHARS)
+    declared = _SEP.match(head[0])
+    delimiters = declared[1] if declared else ",;\t|"
+    named_table = bool(declared) or source.suffix in TABLE_SUFFIXES
+    found = []
+    for index, line in enumerate(head[:_MAX_HEADER_LINE]):
+        splits = {
+            one: next(csv.reader([line], delimiter=one, skipinitialspace=True), []) for one in delimiters
+        }
+        fitting = [one for one, names in splits.items() if has_prompt_field(names)]
+        if not fitting:
+            continue
+        delimiter = max(fitting, key=lambda one: len(splits[one]))
+        names = splits[delimiter]
+        if len(names) == 1:
+            if named_table or not any(above.strip() for above in head[:index]):
+                found.append(Header(index + 1, _ONE_COLUMN, names))
+        elif named_table or _rows_fit(head[index + 1 :], delimiter, len(names)):
+            header = Header(index + 1, delimiter, names)
+            # A title such as "Prompts" looks like the header of one column.
+            if not found or _rows_fit(head[index + 1 :], delimiter, len(names)):
+                return header
+    return found[-1] if found else None
+
+
+def _rows_fit(lines: list[str], delimiter: str, width: int) -> bool:
+    """Tells a header from a sentence that has the word "question" between two commas."""
+    widths = [len(row) for row in csv.reader(lines, delimiter=delimiter) if row]
+    return sum(one == width for one in widths) > len(widths) / 2
+
+
+def table_records(source: Source, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
+    lines = islice(source.lines(), header.line, None)
+    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    width = len(header.names)
+    line = header.line + 1
+    try:
+        for row in rows:
+            cells = [cell.strip() for cell in row]
+            if any(cells[width:]):
+                cause = (
+                    f"{len(cells)} cells under {width} columns; quote text that holds {header.delimiter!r}"
+                )
+                raise source.error(line, cause)
+            if any(cells) and row != header.names:  # joined files repeat their header
+                yield line, dict(zip(header.names, cells + [""] * width, strict=False))
+            line = header.line + rows.line_num + 1
+    except csv.Error as error:
+        raise source.error(line, f"a quote is left open or not doubled ({error})") from None
