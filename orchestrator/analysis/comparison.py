@@ -1,0 +1,69 @@
+"""Sets the cells of a run beside each other."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from orchestrator.analysis.checks import check
+from orchestrator.analysis.figures import Figures
+from orchestrator.analysis.result import Result
+from orchestrator.model.cell import Cell, Load
+from orchestrator.model.run import RunInfo
+
+
+@dataclass(frozen=True)
+class Group:
+    """Every service at one load and workload: the only cells that may be compared."""
+
+    workload: str
+    load: Load
+    results: list[Result]
+
+    @property
+    def best(self) -> Result | None:
+        measured = [result for result in self.results if result.throughput]
+        return max(measured, key=lambda result: result.throughput or 0, default=None)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    info: RunInfo
+    results: list[Result]  # by service
+    groups: list[Group]  # by workload, then load
+
+
+def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparison:
+    services = {service.name: service for service in info.services}
+    results = [Result(services[cell.service], cell, figures) for cell, figures in measured]
+    groups = _groups(list(info.workloads), results)
+    for group in groups:
+        by_name = {result.service.name: result for result in group.results}
+        for result in group.results:
+            result.baseline = by_name.get(result.service.baseline or "")
+    for result in results:
+        result.findings = check(result)
+    return Comparison(info, results, groups)
+
+
+def build_pairs(group: Group, first_engine: str) -> Iterator[tuple[Result, Result]]:
+    """Each other engine without speculation, and the first engine's cell to hold it against."""
+    plain = [result for result in group.results if result.service.spec_method is None]
+    references = [result for result in plain if result.service.engine == first_engine]
+    for result in plain:
+        if references and result.service.engine != first_engine:
+            same_model = (one for one in references if one.service.model == result.service.model)
+            yield result, next(same_model, references[0])
+
+
+def _groups(workloads: list[str], results: list[Result]) -> list[Group]:
+    groups: dict[tuple[str, Load], Group] = {}
+    for result in results:
+        key = result.cell.workload, result.cell.load
+        groups.setdefault(key, Group(*key, [])).results.append(result)
+    return sorted(
+        groups.values(),
+        key=lambda one: (
+            workloads.index(one.workload),
+            one.load.request_rate or 0,
+            one.load.concurrency or 0,
+        ),
+    )

@@ -1,0 +1,59 @@
+"""A cell with everything that was concluded about it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from orchestrator.analysis.figures import Figures
+from orchestrator.model.cell import MAX_FAILED_SHARE, Cell
+from orchestrator.model.secrets import scrub
+from orchestrator.model.service import Service
+from orchestrator.model.warning import Finding
+
+Status = Literal["ok", "failed", "skipped"]
+
+
+@dataclass
+class Result:
+    service: Service
+    cell: Cell
+    figures: Figures
+    baseline: "Result | None" = field(default=None, repr=False, compare=False)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        totals = self.figures.totals
+        if self.cell.error or (totals.fail_count or 0) > MAX_FAILED_SHARE * totals.request_count:
+            return "failed"
+        return "skipped" if len(self.cell.kept_passes) < self.cell.planned_passes else "ok"
+
+    @property
+    def error(self) -> str | None:
+        if self.status == "failed":
+            return self.cell.error or self.failed_requests
+        if self.status == "skipped":
+            return f"{self.cell.skipped or 'not measured'} ({self.passes_done})"
+        return None
+
+    @property
+    def passes_done(self) -> str:
+        return f"{len(self.cell.kept_passes)} of {self.cell.planned_passes} passes"
+
+    @property
+    def failed_requests(self) -> str:
+        totals = self.figures.totals
+        text = f"{totals.fail_count} of {totals.request_count} requests failed"
+        commonest = self.figures.errors.most_common(1)
+        return f"{text}, most often with: {scrub(commonest[0][0])}" if commonest else text
+
+    @property
+    def throughput(self) -> float | None:
+        """Output tokens a second, where they are fit to compare."""
+        return None if self.status == "failed" else self.figures.metrics.get("output_throughput")
+
+    @property
+    def speedup(self) -> float | None:
+        return self.over(self.baseline) if self.baseline else None
+
+    def over(self, other: "Result") -> float | None:
+        return self.throughput / other.throughput if self.throughput and other.throughput else None

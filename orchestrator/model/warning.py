@@ -1,0 +1,75 @@
+"""The one catalogue of warnings: what each means, and what to do about it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Advice(NamedTuple):
+    cause: str
+    change: str
+
+
+CATALOGUE = {
+    "spec-inactive": Advice(
+        "The engine ignored the speculative setting, or the drafter does not fit the model or the prompts.",
+        "Look for the setting in the server's log, and check that the draft model was made for this model.",
+    ),
+    "k-mismatch": Advice(
+        "The engine capped or replaced the draft length.",
+        "Ask for a spec_tokens that the method supports, and remove args that override it.",
+    ),
+    "outputs-diverge": Advice(
+        "The method accepts tokens that the model would not have chosen, or the engine has a bug.",
+        "Read the differing answers before deploying, and try another engine version.",
+    ),
+    "requests-failed": Advice(
+        "The server refused or dropped requests: it was overloaded, or a prompt exceeded its context.",
+        "Read the server's log, then lower the load or raise the context length.",
+    ),
+    "tokens-estimated": Advice(
+        "The server sent no usage. A chunk may hold several tokens, so a speedup can be understated.",
+        "Use a server that honours stream_options.include_usage, and check any proxy in between.",
+    ),
+    "client-saturated": Advice(
+        "The load generator was short of CPU, so its own delay is in the figures.",
+        "Give it a free core, or lower the load.",
+    ),
+    "concurrency-not-reached": Advice(
+        "There were too few prompts to keep that many requests in flight.",
+        "Raise num_prompts to about 10 times the concurrency.",
+    ),
+    "server-queueing": Advice(
+        "The load exceeds the server's batch limit or its KV cache.",
+        "Raise the engine's limit on running requests or its memory share, or lower the load.",
+    ),
+    "cache-warm": Advice(
+        "An earlier pass left these prompts in the prefix cache.",
+        "Turn prefix caching off in the engine's args, or restart the server.",
+    ),
+    "drain-tail": Advice(
+        "The pass was short, so much of it ran below the full load.",
+        "Raise num_prompts.",
+    ),
+    "stall": Advice(
+        "The server paused, as when it compiles a kernel for a new batch shape.",
+        "Warm up for longer at this load, and measure again.",
+    ),
+    "unstable": Advice(
+        "Other work, throttling or a short pass made the passes disagree.",
+        "Use a quiet machine, and raise repeats or num_prompts.",
+    ),
+    "gpu-shared": Advice(
+        "Another process used the GPU, or the GPU throttled.",
+        "Use GPUs that nothing else uses, and check their cooling and power limit.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str  # a key of the catalogue
+    message: str  # the symptom, with its numbers
+
+    @property
+    def advice(self) -> Advice:
+        return CATALOGUE[self.code]

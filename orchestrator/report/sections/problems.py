@@ -1,0 +1,81 @@
+"""What a reader must know before trusting the figures: failures, warnings and notes."""
+
+from dataclasses import dataclass, field
+
+from orchestrator.analysis.comparison import Comparison
+from orchestrator.analysis.result import Result
+from orchestrator.model.run import RunInfo
+from orchestrator.model.warning import CATALOGUE
+from orchestrator.report import wording
+from orchestrator.report.document import Block, Bullets, Heading, Inline, Link, Paragraph, Table
+
+
+@dataclass
+class Failure:
+    """The cells of one service that one cause cost."""
+
+    service: str
+    status: str
+    error: str
+    log_file: str | None
+    places: list[str] = field(default_factory=list)
+
+
+def failures(comparison: Comparison) -> list[Failure]:
+    found: dict[tuple[str, str, str, str | None], Failure] = {}
+    for result in comparison.results:
+        if error := result.error:
+            key = result.service.name, result.status, error, _log_file(comparison.info, result)
+            place = wording.place(comparison.info, result.cell.workload, result.cell.load)
+            found.setdefault(key, Failure(*key)).places.append(place)
+    return list(found.values())
+
+
+def failure_table(comparison: Comparison) -> list[Block]:
+    rows: list[dict[str, Inline]] = [
+        {
+            "service": one.service,
+            "load": "; ".join(one.places),
+            "status": one.status,
+            "reason": one.error,
+            "server log": Link(one.log_file, one.log_file) if one.log_file else "",
+        }
+        for one in failures(comparison)
+    ]
+    return [Table(rows)]
+
+
+def warnings(comparison: Comparison) -> list[Block]:
+    blocks: list[Block] = []
+    for code, advice in CATALOGUE.items():
+        items = [
+            f"{_cell(comparison.info, result)}: {finding.message}"
+            for result in comparison.results
+            for finding in result.findings
+            if finding.code == code
+        ]
+        if items:
+            blocks += [Heading(code, level=3), Bullets(items), Paragraph(f"{advice.cause} {advice.change}")]
+    return blocks
+
+
+def notes(info: RunInfo) -> list[Block]:
+    items = info.notes + [
+        f"Workload {name}: {note}" if len(info.workloads) > 1 else note
+        for name, workload in info.workloads.items()
+        for note in workload.notes
+    ]
+    return [Bullets(items)] if items else []
+
+
+def _cell(info: RunInfo, result: Result) -> str:
+    return f"{result.service.name} at {wording.place(info, result.cell.workload, result.cell.load)}"
+
+
+def _log_file(info: RunInfo, result: Result) -> str | None:
+    """Of the launch that most likely saw the failure."""
+    launches = [one for one in info.launches if one.service == result.service.name and one.log_file]
+    broken = [one for one in launches if one.error] if result.cell.error else []
+    rounds = {one.launch for one in result.figures.passes if one.totals.fail_count}
+    suspects = broken or [one for one in launches if one.index in rounds] or launches
+    return suspects[-1].log_file if suspects else None

@@ -1,0 +1,88 @@
+"""What it takes to run the same again."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+
+from orchestrator.model.run import Gpu, RunInfo, WorkloadInfo
+from orchestrator.model.service import Service
+from orchestrator.report.document import Block, Bullets, Code, Heading, Inline, Paragraph, Table
+
+
+def setup(info: RunInfo) -> list[Block]:
+    facts = [f"{name}: {value}" for name, value in _facts(info).items() if value]
+    blocks: list[Block] = [Bullets(facts)] if facts else []
+    if info.invocation:
+        blocks.append(Code(shlex.join(info.invocation)))
+    blocks.append(Table(_engines(info), caption="Engines"))
+    blocks.append(Table(_models(info), caption="Models"))
+    blocks.append(Table([_workload(*item) for item in info.workloads.items()], caption="Workloads"))
+    commands = [block for service in info.services for block in _command(info, service)]
+    return [*blocks, Heading("Server commands", level=3), *commands] if commands else blocks
+
+
+def _facts(info: RunInfo) -> dict[str, object]:
+    machine = info.machine
+    return {
+        "Started": info.started_at,
+        "Finished": info.finished_at,
+        "Version of orchestrate": info.tool_version,
+        "Node": _distinct([machine.node, *(launch.node for launch in info.launches)]),
+        "CPU": _distinct([machine.cpu, f"{machine.cores} cores" if machine.cores else None]),
+        "GPUs": "; ".join(f"{count} × {gpu}" for gpu, count in Counter(map(_gpu, machine.gpus)).items()),
+    }
+
+
+def _gpu(gpu: Gpu) -> str:
+    memory = f"{gpu.memory_mib:,} MiB" if gpu.memory_mib else None
+    return _distinct([gpu.model or "unknown model", memory, gpu.driver and f"driver {gpu.driver}"])
+
+
+def _engines(info: RunInfo) -> list[dict[str, Inline]]:
+    rows: list[dict[str, Inline]] = []
+    for engine in dict.fromkeys(service.engine for service in info.services):
+        services = {service.name: service for service in info.services if service.engine == engine}
+        launches = [launch for launch in info.launches if launch.service in services]
+        rows.append(
+            {
+                "engine": engine,
+                "version": _distinct(launch.engine_version for launch in launches),
+                "image": _distinct(service.image for service in services.values()),
+                "digest": _distinct(launch.image_digest for launch in launches),
+                "GPUs a service": _distinct(service.gpu_count for service in services.values()),
+            }
+        )
+    return rows
+
+
+def _models(info: RunInfo) -> list[dict[str, Inline]]:
+    named = [model for service in info.services for model in (service.model, service.draft_model) if model]
+    models = dict.fromkeys([*named, *info.model_revisions])
+    return [{"model": model, "revision": info.model_revisions.get(model, "")} for model in models]
+
+
+def _workload(name: str, workload: WorkloadInfo) -> dict[str, Inline]:
+    values = {
+        "workload": name,
+        "dataset": workload.dataset,
+        "prompts": workload.prompt_count,
+        "hash of the prompts": workload.dataset_hash,
+        "endpoint": workload.endpoint,
+        "max tokens": workload.max_tokens,
+        "temperature": workload.temperature,
+    }
+    return {title: _distinct([value]) for title, value in values.items()}
+
+
+def _command(info: RunInfo, service: Service) -> list[Block]:
+    ran = [launch.command for launch in info.launches if launch.service == service.name and launch.command]
+    command = ran[-1] if ran else service.command
+    if not command:
+        return []
+    env = [f"{name}={shlex.quote(value)}" for name, value in service.env.items()]
+    label = f"{service.name}, {'as last launched' if ran else 'as planned'}:"
+    return [Paragraph(label), Code(" ".join([*env, shlex.join(command)]))]
+
+
+def _distinct(values: Iterable[object]) -> str:
+    return ", ".join(dict.fromkeys(str(value) for value in values if value is not None))

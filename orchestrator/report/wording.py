@@ -1,0 +1,54 @@
+"""How figures and cells are put into words, the same in every section and in the terminal."""
+
+import re
+
+from orchestrator.analysis.result import Result
+from orchestrator.model.cell import Load
+from orchestrator.model.run import RunInfo
+from orchestrator.model.secrets import scrub
+
+SIMULATED = "SIMULATED"
+UNKNOWN = "–"
+_COLOUR_OR_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]")
+
+
+def one_line(text: str) -> str:
+    # Scrubbed here because escaping would hide a secret from the scrub that writing does.
+    return " ".join(_COLOUR_OR_CONTROL.sub(" ", scrub(text)).split())
+
+
+def marked(info: RunInfo, text: str) -> str:
+    if not info.simulated:
+        return text
+    return f"{SIMULATED}: {text}" if text else SIMULATED
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:,.2f}" if value < 10 else f"{value:,.1f}"
+
+
+def place(info: RunInfo, workload: str, load: Load) -> str:
+    return f"{load}, {workload}" if len(info.workloads) > 1 else str(load)
+
+
+def throughput(result: Result) -> str:
+    return _beside(number(result.figures.metrics.get("output_throughput")), _caveats(result))
+
+
+def ratio(result: Result, reference: Result | None) -> str:
+    """A ratio carries the doubts about both of its sides."""
+    if reference is None or (value := result.over(reference)) is None:
+        return UNKNOWN
+    theirs = [] if reference is result else [f"baseline: {caveat}" for caveat in _caveats(reference)]
+    return _beside(f"{value:.2f}×", _caveats(result) + theirs)
+
+
+def _caveats(result: Result) -> list[str]:
+    status = {"ok": [], "failed": ["failed"], "skipped": [result.passes_done]}[result.status]
+    return status + [finding.code for finding in result.findings]
+
+
+def _beside(figure: str, caveats: list[str]) -> str:
+    return f"{figure} ({', '.join(caveats)})" if caveats else figure

@@ -1,0 +1,46 @@
+"""Builds synthetic run directories whose figures are known."""
+
+from orchestrator.model.cell import DEFAULT_WORKLOAD, Cell, Load, Pass
+from orchestrator.model.request import Ints, Request
+from orchestrator.model.run import RunInfo, WorkloadInfo
+from orchestrator.model.service import Service
+from orchestrator.store.rundir import RunDir
+
+
+def request(ttft_ms=40, gaps_ms=(10, 10), output_tokens=100, input_tokens=20, **fields):
+    gaps = Ints(round(gap * 1000) for gap in (ttft_ms, *gaps_ms))
+    counts = {"input_tokens": input_tokens, "output_tokens": output_tokens}
+    return Request(prompt_id="p", start_s=0, end_s=sum(gaps) / 1e6, gaps_us=gaps, **counts, **fields)
+
+
+class RunBuilder:
+    def __init__(self, path, name="trial", **info):
+        self.run = RunDir(path)
+        self.run.write_info(RunInfo(name=name, **info))
+
+    def service(self, engine="vllm", method=None, k=None, **fields):
+        """Returns its name. Its baseline is the engine's, unless `baseline` says otherwise."""
+        name = f"{engine}-{method}-st{k}" if method else f"{engine}-nospec"
+        fields = {"name": name, "baseline": f"{engine}-nospec", "variant": method} | fields
+        with self.run.editing_info() as info:
+            info.services.append(Service(engine=engine, spec_method=method, spec_tokens=k, **fields))
+        return fields["name"]
+
+    def cell(self, service, concurrency=1, *, rate=None, workload=DEFAULT_WORKLOAD, **fields):
+        load = Load(request_rate=rate) if rate else Load(concurrency=concurrency)
+        cell = Cell(service=service, load=load, workload=workload, **fields)
+        with self.run.editing_info() as info:
+            info.workloads.setdefault(workload, WorkloadInfo(dataset="builtin"))
+        self.run.write_cell(cell)
+        return cell
+
+    def add_pass(self, cell, requests, duration_s=1.0, **fields):
+        self.run.add_pass(cell, Pass(duration_s=duration_s, **fields), requests)
+
+    def measured(self, service, throughput, concurrency=1, *, requests=None, **fields):
+        """A cell of one pass with exactly this output throughput."""
+        requests = requests or [request()]
+        tokens = sum(one.output_tokens for one in requests if one.error is None)
+        cell = self.cell(service, concurrency, **fields)
+        self.add_pass(cell, requests, tokens / throughput)
+        return cell
