@@ -1,0 +1,154 @@
+"""One pass: prompts in, timed request records out."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter_ns
+from typing import Any
+
+import uvloop
+
+from orchestrator.load.client import Client, spawn
+from orchestrator.load.limits import ensure_open_files
+from orchestrator.load.overhead import LagProbe, collector_paused
+from orchestrator.load.prompts.prompt import Prompt
+from orchestrator.load.schedule import ClosedLoop, Failures
+from orchestrator.load.shape import Shape, encode_requests
+from orchestrator.load.target import Target
+from orchestrator.model.cell import ClientStats
+from orchestrator.model.request import Request
+
+__all__ = ["Control", "PassResult", "Shape", "run_pass"]
+
+WATCH_S = 0.05  # how often time-outs and Control are looked at
+
+
+class Control:
+    """Lets other threads follow a pass and end it."""
+
+    def __init__(self) -> None:
+        self.done = 0  # requests that have ended, well or not
+        self.reason: str | None = None
+
+    def abort(self, reason: str) -> None:
+        self.reason = self.reason or reason or "aborted"
+
+
+@dataclass(frozen=True)
+class PassResult:
+    requests: list[Request]  # in prompt order; after an abort, only those that were begun
+    duration_s: float  # from the first send to the last end
+    client: ClientStats
+    aborted: str | None
+
+
+def run_pass(
+    target: Target, prompts: Sequence[Prompt], shape: Shape, control: Control | None = None
+) -> PassResult:
+    """Sends each prompt once, on an event loop of its own in the calling thread."""
+    if not prompts:
+        return PassResult([], 0.0, ClientStats(), None)
+    ensure_open_files(min(shape.concurrency, len(prompts)))
+    loop = uvloop.new_event_loop()
+    try:
+        with collector_paused():
+            return _Pass(loop, target, prompts, shape, control or Control()).run()
+    finally:
+        loop.close()
+
+
+class _Pass:
+    def __init__(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        target: Target,
+        prompts: Sequence[Prompt],
+        shape: Shape,
+        control: Control,
+    ) -> None:
+        self._loop, self._shape, self._control = loop, shape, control
+        self._messages = encode_requests(target, prompts, shape)
+        self._records = [Request(prompt_id=p.id, category=p.category, start_s=0, end_s=0) for p in prompts]
+        self._begun = 0
+        self._client = Client(target, shape, self._request_ended)
+        self._schedule = ClosedLoop(shape.concurrency, len(prompts), self._send)
+        self._failures = Failures(len(prompts))
+        self._probe: LagProbe | None = None
+        self._over: asyncio.Future[str | None] = loop.create_future()  # why it was aborted
+        self._crash: BaseException | None = None
+
+    def run(self) -> PassResult:
+        self._loop.set_exception_handler(self._crashed)
+        self._loop.call_soon(self._watch)
+        self._loop.call_soon(lambda: spawn(self._begin()))
+        try:
+            aborted = self._loop.run_until_complete(self._over)
+            stats = self._probe.stop() if self._probe else ClientStats()
+        finally:
+            self._end("interrupted")
+            self._loop.run_until_complete(self._close())
+        if self._crash:
+            raise self._crash
+        requests = self._records[: self._begun]
+        first = min((request.start_s for request in requests), default=0.0)
+        for request in requests:  # a no-op unless the very first request was sent again
+            request.start_s -= first
+            request.end_s -= first
+        return PassResult(requests, max((request.end_s for request in requests), default=0.0), stats, aborted)
+
+    async def _begin(self) -> None:
+        error = await self._client.open(self._schedule.connections)
+        if self._over.done():
+            return
+        if error:
+            self._begun, self._records[0].error = 1, error
+            self._control.done += 1
+            self._end(error)
+            return
+        self._probe = LagProbe()
+        self._schedule.start()
+
+    def _send(self, index: int) -> None:
+        self._begun = index + 1
+        self._client.send(index, self._messages[index], self._records[index])
+
+    def _request_ended(self, index: int) -> None:
+        self._control.done += 1
+        if self._over.done():
+            return
+        error = self._records[index].error
+        if error and (hopeless := self._failures.add(index, error)):
+            self._end(hopeless)
+        self._schedule.request_ended()
+        if self._schedule.finished:
+            self._end(None)
+
+    def _watch(self) -> None:
+        if self._over.done():
+            return
+        if self._control.reason:
+            self._end(self._control.reason)
+        elif self._client.expire(perf_counter_ns()):
+            self._end(f"the server hung: no output on any stream for {self._shape.timeout_s:g} s")
+        self._loop.call_later(WATCH_S, self._watch)
+
+    def _end(self, aborted: str | None) -> None:
+        self._schedule.stop()
+        if not self._over.done():
+            self._over.set_result(aborted)
+
+    def _crashed(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """The loop would log and swallow what a callback raises, a KeyboardInterrupt included."""
+        if error := context.get("exception"):
+            self._crash = self._crash or error
+            self._end("interrupted")
+
+    async def _close(self) -> None:
+        reason = "cancelled: the pass was stopped"
+        self._client.close(reason)
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        self._client.close(reason)  # whatever finished connecting meanwhile
+        await asyncio.sleep(0.001)  # sockets close on the loop's next turns

@@ -1,0 +1,48 @@
+"""What the client needs from the system, and where it stops reading from a server."""
+
+import resource
+
+from orchestrator.model.errors import InputError
+
+MAX_HEADER_BYTES = 1 << 20
+MAX_EVENT_BYTES = 4 << 20  # one line, or one event of several lines
+MAX_RESPONSE_BYTES = 256 << 20
+MAX_TEXT_CHARS = 8 << 20
+MAX_ERROR_BYTES = 64 << 10  # of a body that is not a stream
+MAX_MESSAGE_CHARS = 500
+MAX_CHUNKS = 1 << 20
+CONNECT_TIMEOUT_S = 15.0
+SPARE_FILES = 128  # for logs, result files and the event loop itself
+
+
+class ResponseError(Exception):
+    """Fails one request, with this message."""
+
+
+def chunk_limit(max_tokens: object) -> int:
+    """Generous, since a proxy may cut tokens into pieces, yet it ends a stream that ignores max_tokens."""
+    if isinstance(max_tokens, int) and max_tokens > 0:
+        return min(MAX_CHUNKS, 8 * max_tokens + 1024)
+    return MAX_CHUNKS
+
+
+def ensure_open_files(concurrency: int) -> None:
+    needed = concurrency + SPARE_FILES
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY:
+        return
+    # Ask for room to spare first: passes that run side by side share the limit.
+    for wanted in (max(4 * needed, 65536), 4 * needed, hard, needed):
+        if soft >= max(wanted, needed):
+            return
+        if wanted < needed:
+            continue
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        except (ValueError, OSError):
+            continue
+        return
+    raise InputError(
+        f"concurrency {concurrency} needs {needed} open files, and the limit of {soft} cannot be raised "
+        "that far: raise the hard limit (ulimit -Hn) or lower the concurrency"
+    )

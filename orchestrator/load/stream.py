@@ -1,0 +1,142 @@
+"""Turns the events of one response into timed chunks and token counts."""
+
+from typing import Any
+
+import msgspec
+
+from orchestrator.load.events import Usage, decode_damaged, decoder, server_message
+from orchestrator.load.limits import MAX_TEXT_CHARS, ResponseError
+from orchestrator.load.sse import EventSplitter
+from orchestrator.model.request import Ints, Request
+
+
+class Stream:
+    """Times are `perf_counter_ns` readings.
+
+    An output chunk is an event with text or, once text has begun, one that carries a token without text
+    (an end-of-sequence token, say): its token is counted, so its time must be too. Tokens that precede
+    the first text belong to the first chunk.
+    """
+
+    def __init__(self, start: int, keep: tuple[str, ...], max_chunks: int) -> None:
+        self.start = start
+        self.last_output = 0  # comments and empty events do not move it, so they hold off no time-out
+        self.done_at = 0  # when [DONE] came
+        self._splitter = EventSplitter()
+        self._decode = decoder(keep)
+        self._keep = keep
+        self._max_chunks = max_chunks
+        self._any_event = False
+        self._gaps = Ints()
+        self._elapsed_us = 0  # gaps are differences of rounded offsets, so rounding never adds up
+        self._chunk_tokens: Ints | None = Ints()  # None once a chunk has come without a running count
+        self._assigned = 0  # sum(_chunk_tokens)
+        self._texts: list[str] = []
+        self._chars = 0
+        self._textless_at = 0  # the last event with a choice but no text, up to the one that finishes
+        self._usage = Usage()
+        self._finish_reason: str | None = None
+        self._extras: dict[str, Any] = {}
+
+    def feed(self, data: bytes, now: int) -> None:
+        for event in self._splitter.feed(data):
+            self._read(event, now)
+
+    def close(self, now: int) -> None:
+        """The body has ended; raises ResponseError unless it was a whole answer."""
+        for event in self._splitter.close():
+            self._read(event, now)
+        stray = self._splitter.stray
+        if not self._any_event:
+            raise ResponseError(f"HTTP 200, but not an event stream: {server_message(stray)}")
+        if self._finish_reason is None:
+            words = f": {server_message(stray)}" if stray else ""
+            raise ResponseError(f"the stream ended without a finish_reason{words}")
+        if self._finish_reason in ("abort", "error"):
+            raise ResponseError(f"the server gave up the request (finish_reason: {self._finish_reason})")
+
+    def fill(self, request: Request) -> None:
+        tokens, details = self._usage.completion_tokens, self._usage.prompt_tokens_details
+        if tokens is None or (tokens == 0 and self._texts):
+            request.tokens_estimated = request.error is None
+            tokens = len(self._gaps) if request.error is None else None
+        elif self._unseen_last_token(tokens):
+            self._add_chunk(self._textless_at, tokens if not self._gaps else None)
+        if self._chunk_tokens and self._assigned == tokens:
+            request.chunk_tokens = self._chunk_tokens
+        request.gaps_us = self._gaps
+        request.output_tokens = tokens
+        request.input_tokens = self._usage.prompt_tokens
+        request.cached_tokens = details.cached_tokens if details else None
+        request.text = "".join(self._texts)
+        request.finish_reason = self._finish_reason
+        request.extras = self._extras or None
+
+    def _unseen_last_token(self, tokens: int) -> bool:
+        """Without running counts, a closing empty chunk held a token if the total leaves room for one."""
+        if self._chunk_tokens or self._finish_reason is None or not self._textless_at:
+            return False
+        return tokens > len(self._gaps)
+
+    def _read(self, data: bytes, now: int) -> None:
+        if self.done_at:
+            return
+        self._any_event = True
+        if data == b"[DONE]":
+            self.done_at = now
+            return
+        try:
+            event = self._decode(data)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            event = decode_damaged(self._decode, data)
+        if event.error or (event.message and event.choices is None):
+            raise ResponseError(f"error in the stream: {server_message(data)}")
+        text = None
+        if event.choices:
+            choice = event.choices[0]
+            text = choice.text if choice.delta is None else choice.delta.output() or choice.text
+            if text:
+                self._textless_at = 0
+            elif self._finish_reason is None:
+                self._textless_at = now
+            if choice.finish_reason:
+                self._finish_reason = choice.finish_reason
+        total = None if event.usage is None else self._read_usage(event.usage, now)
+        if text:
+            self._texts.append(text)
+            self._chars += len(text)
+            self._add_chunk(now, total)
+        elif self._chunk_tokens and total is not None and total > self._assigned:
+            self._add_chunk(now, total)
+        if self._chars > MAX_TEXT_CHARS:
+            raise ResponseError(f"cut off: over {MAX_TEXT_CHARS:,} characters of output")
+        if len(self._gaps) > self._max_chunks:
+            raise ResponseError(f"cut off: the stream went on past {self._max_chunks:,} chunks")
+        for name in self._keep:
+            if (value := getattr(event, name)) is not None:
+                self._extras[name] = msgspec.to_builtins(value)
+
+    def _read_usage(self, usage: Usage, now: int) -> int | None:
+        known, total = self._usage, usage.completion_tokens
+        if usage.prompt_tokens is not None:
+            known.prompt_tokens = usage.prompt_tokens
+        if usage.prompt_tokens_details is not None:
+            known.prompt_tokens_details = usage.prompt_tokens_details
+        if total is not None:
+            if total > (known.completion_tokens or 0):
+                self.last_output = now
+            known.completion_tokens = total
+        return total
+
+    def _add_chunk(self, now: int, total: int | None) -> None:
+        elapsed_us = (now - self.start) // 1000
+        self._gaps.append(elapsed_us - self._elapsed_us)
+        self._elapsed_us = elapsed_us
+        self.last_output = now
+        if self._chunk_tokens is None:
+            return
+        if total and total >= self._assigned:
+            self._chunk_tokens.append(total - self._assigned)
+            self._assigned = total
+        else:
+            self._chunk_tokens = None
