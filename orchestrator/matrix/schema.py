@@ -1,87 +1,125 @@
 """The keys of a matrix. The JSON Schema for editors is generated from these models."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from orchestrator.matrix.fields import (
+    Axis,
+    Duration,
+    Env,
+    Form,
+    Gpus,
+    LoadAxis,
+    Mark,
+    Name,
+    Size,
+    Volume,
+    Words,
+)
+from orchestrator.matrix.scalars import fold
 from orchestrator.model.cell import DEFAULT_WORKLOAD
 
 NONE = "none"
 METHODS = ("dspark", "mtp", "eagle", "eagle3", "dflash", "draft_model", "ngram", "suffix")
+_SPELLINGS = {
+    **dict.fromkeys((NONE, "null", "~", "off", "false", "nospec", "no_spec"), NONE),
+    **{method: method for method in METHODS},
+}
+
+
+def _method_name(text: str) -> str:
+    # Other text may be a label, which only the whole matrix can tell.
+    return _SPELLINGS.get(fold(text), text)
+
+
+MethodName = Annotated[str, Form(_method_name, (NONE, *METHODS)), Mark.SHORT]
+SpecTokens = Axis[Annotated[int, Field(ge=1, le=256)]]
+Concurrency = Annotated[int, Field(ge=1, le=65_536)]
+Command = Annotated[Words, Field(min_length=1)]
+Network = Literal["bridge", "host"]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Method(Section):
-    method: str
-    label: str | None = None
-    model: str | None = None
-    draft_model: str | None = None
-    spec_tokens: list[int] | None = None
-    options: dict[str, Any] = {}
-    args: list[str] = []
+    method: MethodName = Field(description="A speculative method, or none for the baseline.")
+    label: Name | None = Field(default=None, description="Replaces the method in service names.")
+    model: str | None = Field(default=None, description="Another target model for this method.")
+    draft_model: str | None = Field(default=None, description="The drafter: a hub id or a local path.")
+    spec_tokens: SpecTokens | None = Field(default=None, description="Replaces every other k axis.")
+    options: dict[str, Any] = Field(default={}, description="More speculative settings for the engine.")
+    args: Words = Field(default=[], description="Server flags for this method only.")
+
+
+Methods = Annotated[Axis[Method], Field(min_length=1)]
 
 
 class Engine(Section):
-    service: str | None = None
-    label: str | None = None
-    model: str | None = None
-    image: str | None = None
-    command: list[str] | None = None
-    args: list[str] = []
-    env: dict[str, str] = {}
-    volumes: list[str] = []
-    network: Literal["bridge", "host"] | None = None
-    shm_size: str | None = None
-    gpus: int | list[str] | None = None
-    spec_methods: list[Method] | None = None
-    spec_tokens: list[int] | None = None
+    service: str | None = Field(default=None, description="A definition's name or path. Default: the key.")
+    label: Name | None = Field(default=None, description="Prefix of its service names. Default: the key.")
+    model: str | None = Field(default=None, description="Replaces the top-level model.")
+    image: str | None = Field(default=None, description="Replaces the definition's image.")
+    command: Command | None = Field(default=None, description="Replaces the program, such as `vllm serve`.")
+    args: Words = Field(default=[], description="Server flags; each replaces the definition's of its name.")
+    env: Env = Field(default={}, description="Environment variables of the server.")
+    volumes: list[Volume] = Field(default=[], description="Mounts, as HOST_PATH:/CONTAINER_PATH[:ro].")
+    network: Network | None = Field(default=None, description="The container's network mode.")
+    shm_size: Size | None = Field(default=None, description="The container's shared memory, such as 32g.")
+    gpus: Gpus | None = Field(default=None, description="Replaces the top-level gpus.")
+    spec_methods: Methods | None = Field(default=None, description="The methods that this engine runs.")
+    spec_tokens: SpecTokens | None = Field(default=None, description="Replaces the top-level k axis.")
 
 
 class Definition(Section):
     """A file in `services/`."""
 
-    adapter: str
-    image: str | None = None
-    command: list[str]
-    container_command: list[str] | None = None  # where the program has another path in the image
-    args: list[str] = []
-    env: dict[str, str] = {}
-    volumes: list[str] = []
-    network: Literal["bridge", "host"] = "bridge"
-    shm_size: str = "32g"
+    adapter: str = Field(description="The engine family, which decides flags, health check and metrics.")
+    image: str | None = Field(default=None, description="The container image.")
+    command: Command = Field(description="The program that starts the server.")
+    container_command: Command | None = Field(default=None, description="The program's path in the image.")
+    args: Words = Field(default=[], description="Server flags.")
+    env: Env = Field(default={}, description="Environment variables of the server.")
+    volumes: list[Volume] = Field(default=[], description="Mounts, as HOST_PATH:/CONTAINER_PATH[:ro].")
+    network: Network = Field(default="bridge", description="The container's network mode.")
+    shm_size: Size = Field(default="32g", description="The container's shared memory.")
 
 
 class Workload(Section):
-    dataset: str = "builtin"
-    num_prompts: int | None = None
-    max_tokens: int = 256
-    temperature: float = 0
-    endpoint: Literal["chat", "completions"] = "chat"
-    thinking: bool = False
-    seed: int = 0
-    warmup: int | None = None  # requests before a cell's first pass; default: the concurrency, at least 2
-    request_timeout: float = 600  # seconds of silence after which a request fails
-    extra_body: dict[str, Any] = {}
+    dataset: str = Field(default="builtin", description="builtin, a file or an hf:// address.")
+    num_prompts: int | None = Field(default=None, ge=1, le=1_000_000, description="Requests in a pass.")
+    max_tokens: int = Field(default=256, ge=1, le=1_000_000, description="Output tokens a request, at most.")
+    temperature: float = Field(default=0, ge=0, le=10, description="Sampling temperature; 0 is greedy.")
+    endpoint: Literal["chat", "completions"] = Field(default="chat", description="The API that is called.")
+    thinking: bool = Field(default=False, description="Whether the chat template turns reasoning on.")
+    seed: int = Field(default=0, ge=0, le=2**32 - 1, description="Decides which prompts are drawn.")
+    warmup: int | None = Field(
+        default=None,
+        ge=0,
+        le=1_000_000,
+        description="Requests before a cell's first pass. Default: the concurrency, at least 2.",
+    )
+    request_timeout: Duration = Field(default=600, description="Silence after which a request fails.")
+    extra_body: dict[str, Any] = Field(default={}, description="Added to the JSON of every request.")
 
 
 class Matrix(Section):
-    name: str
-    model: str
-    runtime: Literal["docker", "process"] = "docker"
-    gpus: int | list[str] | None = None
-    gpu_request: Literal["auto", "nvidia", "cdi"] = "auto"
-    startup_timeout: float = 1800
-    engines: dict[str, Engine]
-    spec_methods: list[Method] = Field(default_factory=lambda: [Method(method=NONE)])
-    spec_tokens: list[int] = []
-    concurrency: list[int] = []
-    baseline: str | None = None
-    workload: Workload = Workload()
-    repeats: int = 3
-    launches: int = 1
+    name: Name = Field(description="Names the run directory.")
+    model: str = Field(description="The target model: a hub id or a local path.")
+    runtime: Literal["docker", "process"] = Field(default="docker", description="Where servers run.")
+    gpus: Gpus | None = Field(default=None, description="GPUs of each service: a count or a list of ids.")
+    gpu_request: Literal["auto", "nvidia", "cdi"] = Field(default="auto", description="How Docker gets GPUs.")
+    startup_timeout: Duration = Field(default=1800, description="How long a server may take to be healthy.")
+    engines: dict[Name, Engine] = Field(min_length=1, description="The engine builds to compare, by name.")
+    spec_methods: Methods = Field(default=[Method(method=NONE)], description="Axis: speculative methods.")
+    spec_tokens: SpecTokens = Field(default=[], description="Axis: k, the tokens drafted per step.")
+    concurrency: LoadAxis[Concurrency] = Field(default=[], description="Axis: requests in flight.")
+    baseline: str | None = Field(default=None, description="The service that every speedup is against.")
+    workload: Workload = Field(default=Workload(), description="Prompts and sampling settings.")
+    repeats: int = Field(default=3, ge=1, le=1000, description="Passes of a cell in each launch.")
+    launches: int = Field(default=1, ge=1, le=100, description="Times that each server is started.")
 
     def named_workloads(self) -> dict[str, Workload]:
         return {DEFAULT_WORKLOAD: self.workload}

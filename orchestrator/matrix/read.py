@@ -1,0 +1,100 @@
+"""Reads a matrix or a service definition, collecting every mistake."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast
+
+from pydantic import BaseModel
+
+from orchestrator.matrix.convert import INVALID, Converter
+from orchestrator.matrix.fields import Mark
+from orchestrator.matrix.overrides import apply_override
+from orchestrator.matrix.places import Findings, Keys, Place, shown
+from orchestrator.matrix.scalars import fold
+from orchestrator.matrix.schema import METHODS, NONE, Definition, Matrix, Method
+from orchestrator.matrix.shapes import section_shape
+from orchestrator.matrix.suggest import nearest
+from orchestrator.matrix.tree import Node, load
+from orchestrator.model.errors import InputError
+
+
+class MatrixFile:
+    """While `problems` is not empty, `matrix` is fit only for finding more of them: it holds stand-ins."""
+
+    def __init__(self, matrix: Matrix | None, root: Place, findings: Findings) -> None:
+        self.path = findings.path
+        self.matrix = matrix
+        self.problems = findings.problems
+        self._root = root
+        self._findings = findings
+
+    def problem(self, keys: Keys, message: str) -> None:
+        """`keys` lead into `matrix`. Nothing is added for a value that was already reported as invalid."""
+        place = self._root.find(keys)
+        if not place.faulty:
+            self._findings.add(place, message)
+
+
+def read_matrix(path: Path, overrides: Sequence[str] = ()) -> MatrixFile:
+    """Raises InputError only when nothing can be read."""
+    matrix, root, findings = _read(path, Matrix, overrides)
+    file = MatrixFile(matrix, root, findings)
+    if matrix is not None:
+        _check_methods(matrix, root, findings)
+        _check_load(matrix, file)
+    return file
+
+
+def read_definition(path: Path) -> Definition:
+    definition, _, findings = _read(path, Definition, ())
+    if findings.problems:
+        raise InputError(*findings.problems)
+    return cast(Definition, definition)
+
+
+def _read(path: Path, model: type[BaseModel], overrides: Sequence[str]) -> tuple[Any, Place, Findings]:
+    findings, shape = Findings(path), section_shape(model)
+    tree: Node = load(path)
+    for override in overrides:
+        tree = apply_override(tree, shape, override, findings)
+    root = Place(tree.line)
+    value = Converter(findings).value(shape, tree, root)
+    return None if value is INVALID else value, root, findings
+
+
+def _check_load(matrix: Matrix, file: MatrixFile) -> None:
+    axes = [name for name, shape in section_shape(Matrix).fields.items() if shape.has(Mark.LOAD)]
+    if not any(getattr(matrix, name) for name in axes):
+        file.problem(
+            (axes[0],), f"no load to measure. Give {' or '.join(axes)}, as in {axes[0]}: [1, 16, 64]."
+        )
+
+
+def _check_methods(matrix: Matrix, root: Place, findings: Findings) -> None:
+    labels = {fold(method.label): method.label for method in matrix.spec_methods if method.label}
+    _drop_unknown(matrix.spec_methods, {}, root.find(("spec_methods",)), findings)
+    for key, engine in matrix.engines.items():
+        if engine.spec_methods:
+            _drop_unknown(engine.spec_methods, labels, root.find(("engines", key, "spec_methods")), findings)
+
+
+def _drop_unknown(methods: list[Method], labels: dict[str, str], place: Place, findings: Findings) -> None:
+    """A bare name may also be one of `labels`."""
+    kept = []
+    for index, method in enumerate(methods):
+        bare = method.model_fields_set == {"method"}
+        if method.method in (NONE, *METHODS):
+            kept.append(index)
+        elif bare and fold(method.method) in labels:
+            method.method = labels[fold(method.method)]
+            kept.append(index)
+        elif not (here := place.find((index,))).faulty and not findings.full:
+            hint = nearest(method.method, [NONE, *METHODS, *(labels.values() if bare else ())])
+            findings.add(
+                here if bare else here.find(("method",)), f"unknown method '{shown(method.method)}'.{hint}"
+            )
+    if len(kept) < len(methods):
+        methods[:] = [methods[index] for index in kept] or [Method(method=NONE)]
+        place.faulty = place.faulty or not kept
+        if not place.faulty:
+            place.keep(kept)

@@ -1,0 +1,206 @@
+"""YAML as a tree that keeps each value's text and line, built within fixed limits.
+
+Scalars stay text: only the field's type can say whether `010` or `on` is a number, a switch or a word.
+"""
+
+import codecs
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from orchestrator.matrix.scalars import NULLS
+from orchestrator.matrix.variables import expand
+from orchestrator.model.errors import InputError
+
+MAX_BYTES = 1024 * 1024
+MAX_VALUES = 30_000
+MAX_DEPTH = 40
+TOO_LARGE = f"holds more than {MAX_VALUES:,} values or 1 MB of text, counting what its aliases repeat."
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAGS = (
+    "!",
+    *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")),
+)
+
+Line = int | None  # None for what came from --set
+
+
+@dataclass(slots=True)
+class Scalar:
+    line: Line
+    text: str
+    written: str  # before variables were expanded: the only form that a message may quote
+    plain: bool = True  # unquoted
+    error: str | None = None  # reported only if the value is used
+
+    @property
+    def null(self) -> bool:
+        return self.plain and self.text in NULLS
+
+
+@dataclass(slots=True)
+class Items:
+    line: Line
+    items: list["Node"] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Entry:
+    line: Line
+    key: str
+    value: "Node"
+    merged: bool = False  # came through `<<`, so it yields to any other entry of its name
+
+
+@dataclass(slots=True)
+class Table:
+    line: Line
+    entries: list[Entry] = field(default_factory=list)
+
+
+Node = Scalar | Items | Table
+
+
+class UnreadableError(Exception):
+    def __init__(self, line: Line, cause: str) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+class _Builder:
+    def __init__(self, text: str, numbered: bool) -> None:
+        self.events = yaml.parse(text, Loader=_LOADER)
+        self.numbered = numbered
+        self.anchors: dict[str, tuple[Node, int, int, int]] = {}  # with its values, characters and height
+        self.values = self.characters = self.deepest = 0
+
+    def document(self) -> Node:
+        found = [self.node(event, 0) for event in self.events if isinstance(event, yaml.NodeEvent)]
+        filled = [node for node in found if not (isinstance(node, Scalar) and not node.written)]
+        if len(filled) > 1:
+            raise UnreadableError(filled[1].line, "a second YAML document starts here; keep one a file.")
+        return (filled or found or [Scalar(1 if self.numbered else None, "", "")])[0]
+
+    def node(self, event: yaml.NodeEvent, depth: int) -> Node:
+        line = event.start_mark.line + 1 if self.numbered and event.start_mark else None
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise UnreadableError(
+                    line, "this alias names no finished anchor. Quote text that starts with *."
+                )
+            node, values, characters, height = self.anchors[event.anchor]
+            self.count(line, values, characters, depth + height)
+            return node
+        tag = getattr(event, "tag", None)
+        if tag and tag not in _TAGS:
+            raise UnreadableError(line, "YAML tags are not supported. Quote text that starts with !.")
+        values, characters, deepest = self.values, self.characters, self.deepest
+        self.deepest = depth
+        self.count(line, 1, len(getattr(event, "value", "")), depth)
+        if isinstance(event, yaml.ScalarEvent):
+            node = _scalar(line, event.value, plain=not event.style and not (tag or "").endswith("str"))
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = Items(line, self.children(depth))
+        else:
+            node = _table(line, self.children(depth))
+        if event.anchor:
+            size = self.values - values, self.characters - characters, self.deepest - depth
+            self.anchors[event.anchor] = (node, *size)
+        self.deepest = max(self.deepest, deepest)
+        return node
+
+    def children(self, depth: int) -> list[Node]:
+        nodes = []
+        while isinstance(event := next(self.events), yaml.NodeEvent):
+            nodes.append(self.node(event, depth + 1))
+        return nodes
+
+    def count(self, line: Line, values: int, characters: int, depth: int) -> None:
+        self.values += values
+        self.characters += characters
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_DEPTH:
+            raise UnreadableError(line, f"is nested more than {MAX_DEPTH} levels deep.")
+        if self.values > MAX_VALUES or self.characters > MAX_BYTES:
+            raise UnreadableError(line, TOO_LARGE)
+
+
+def _scalar(line: Line, written: str, plain: bool) -> Scalar:
+    if "\0" in written:
+        return Scalar(line, "?", written, plain, "holds a NUL character.")
+    try:
+        return Scalar(line, expand(written) if "$" in written else written, written, plain)
+    except ValueError as error:
+        return Scalar(line, written, written, plain, str(error))
+
+
+def _table(line: Line, children: list[Node]) -> Table:
+    own: list[Entry] = []
+    merged: list[Entry] = []
+    for key, value in zip(children[::2], children[1::2], strict=True):
+        if not isinstance(key, Scalar):
+            raise UnreadableError(key.line, "a key must be text, not a list or a mapping.")
+        if key.written != "<<" or not key.plain:
+            own.append(Entry(key.line, key.written, value))
+            continue
+        for source in value.items if isinstance(value, Items) else [value]:
+            if not isinstance(source, Table):
+                raise UnreadableError(key.line, "<< takes a mapping or a list of mappings.")
+            merged += [Entry(one.line, one.key, one.value, merged=True) for one in source.entries]
+    return Table(line, own + merged)
+
+
+def parse(text: str, *, numbered: bool = True) -> Node:
+    try:
+        return _Builder(text, numbered).document()
+    except yaml.MarkedYAMLError as error:
+        # The parser's own message quotes the line, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        opened = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+        raise UnreadableError(line, f"not valid YAML: {error.problem}{opened}.{_hint(text, line)}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise UnreadableError(None, "not valid YAML: it holds control characters or binary data.") from None
+
+
+def _hint(text: str, line: int) -> str:
+    source = "".join(text.splitlines()[line - 1 : line])
+    if source.startswith("```"):
+        return " Remove the Markdown fence."
+    if "\xa0" in text:
+        first = text.count("\n", 0, text.index("\xa0")) + 1
+        return f" Line {first} holds a no-break space; type an ordinary one."
+    if "\t" in source:
+        return " Indent with spaces, not tabs."
+    return ' Inside [ ] or { }, quote a variable: "${NAME}".' if "${" in source else ""
+
+
+def _decode(raw: bytes) -> str:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    else:
+        encoding = {0: "utf-16-be", 1: "utf-16-le"}.get(raw[:2].find(0), "utf-8")
+    try:
+        return raw.decode(encoding).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(line, "is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+
+
+def load(path: Path) -> Table:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
+            raise UnreadableError(None, "is larger than 1 MB.")
+        root = parse(_decode(raw))
+        if not isinstance(root, Table):
+            found = "is empty" if isinstance(root, Scalar) and root.null else "is not a mapping"
+            raise UnreadableError(root.line, f"{found}; expected lines of `key: value`.")
+    except IsADirectoryError:
+        raise InputError(f"{path}: is a folder, not a YAML file.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    except UnreadableError as error:
+        raise InputError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}") from None
+    return root

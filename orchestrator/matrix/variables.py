@@ -1,0 +1,36 @@
+"""`${VAR}`, `${VAR:-default}` and `$$` in a value."""
+
+import os
+import re
+
+from orchestrator.model.secrets import is_secret_name, remember
+
+_REFERENCE = re.compile(r"\$\$|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-((?:(?!\$\{)[^}])*))?\})?")
+
+
+def expand(text: str) -> str:
+    """Raises ValueError, naming every variable that is unset."""
+    unset: dict[str, None] = {}
+
+    def value_of(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        if match[0] == "$$":
+            return "$"
+        if name is None:
+            raise ValueError("write a variable as ${NAME} or ${NAME:-default}, and a dollar sign as $$.")
+        value = os.environ.get(name)
+        if not value and default is not None:
+            value = default.replace("$$", "$")
+        if value is None:
+            unset[name] = None
+        elif is_secret_name(name):
+            remember(value)
+        return value or ""
+
+    expanded = _REFERENCE.sub(value_of, text)
+    if unset:
+        names = list(unset)[:10]
+        raise ValueError(
+            f"not set in the environment: {', '.join(names)}. Export it, or write ${{{names[0]}:-default}}."
+        )
+    return expanded
