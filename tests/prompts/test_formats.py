@@ -33,6 +33,9 @@ def texts(drawn):
         "sep=|\nid|prompt\n1|a, b\n2|c\n",
         "question\tanswer\na, b\tx\nc\ty\n",
         "prompt\na, b\nc\n",
+        '```json\n["a, b", "c"]\n```\n',
+        "```csv\nid;prompt\n1;a, b\n2;c\n```\n",
+        "```\na, b\nc\n```\n",
         "a, b\n\n c\n",
     ],
 )

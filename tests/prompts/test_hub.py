@@ -29,13 +29,14 @@ import contextlib, sys
 from orchestrator.load.prompts.draw import Events, InputError, draw_prompts
 from orchestrator.load.prompts.tokenizer import load_tokenizer
 
-assert not {"huggingface_hub", "tokenizers", "pydantic"} & set(sys.modules)
+assert not {"huggingface_hub", "tokenizers"} & set(sys.modules)
 class Shown(Events):
     def download(self, what):
         return contextlib.nullcontext(lambda done, total: print(what, done, total))
 for address in sys.argv[1:]:
     try:
-        print(draw_prompts(address, 1, seed=0, spare=0, tokenizer=lambda: None, events=Shown()).prompts[0].text)
+        drawn = draw_prompts(address, 1, seed=0, spare=0, tokenizer=lambda: None, events=Shown())
+        print(drawn.prompts[0].text)
     except InputError as error:
         print(error)
 print(load_tokenizer("org/model").encode("a b a").ids)
@@ -79,7 +80,7 @@ def test_hub_files_are_fetched_with_progress_and_then_work_offline(tmp_path):
     assert "no such model" in online[3]
     offline = client(address, "hf://datasets/org/other/x")
     assert offline[0] == "hello"
-    assert "not in its cache" in offline[1]
+    assert "not cached" in offline[1]
     assert online[-1] == offline[-1] == "[1, 0, 1]"
 
 

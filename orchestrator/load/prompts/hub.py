@@ -62,7 +62,7 @@ def _bar(meter: Callable[[], Meter]) -> Any:
 
     class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": True})
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
@@ -85,7 +85,7 @@ def _explain(error: Exception, file: HubFile) -> str:
         errors.GatedRepoError: f"{file.repo} is gated; accept its terms on the hub and set HF_TOKEN",
         errors.RepositoryNotFoundError: f"no such {file.kind} on the hub{hint}; a private one needs HF_TOKEN",
         errors.RevisionNotFoundError: f"{file.repo} has no revision {file.revision}",
-        errors.LocalEntryNotFoundError: "the hub cannot be reached or refused, and the file is not in its cache",
+        errors.LocalEntryNotFoundError: "the hub is unreachable or refused, and the file is not cached",
         errors.EntryNotFoundError: f"{file.repo} has no file {file.path}",
     }
     known = (cause for kind, cause in causes.items() if isinstance(error, kind))

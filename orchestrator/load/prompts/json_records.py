@@ -15,7 +15,7 @@ from orchestrator.load.prompts.source import MAX_RECORD_CHARS, Source
 _CHUNK_CHARS = 1 << 20
 # A value or an error this near the end of the window may be the window's doing.
 _MARGIN = 32
-_BLANK = re.compile(r"(?:[\s\ufeff]+|(?:#|//)[^\n]*)*")
+_BLANK = re.compile(r"(?:[\s\ufeff]+|(?:#|//|```)[^\n]*)*")
 _LIST_NAMES = {"data", "prompts", "questions", "records", "rows", "items", "examples"}
 _decode = json.JSONDecoder().raw_decode
 
@@ -26,7 +26,7 @@ class _Window:
         self._text, self._at, self.line = "", 0, 1
 
     def peek(self) -> str:
-        """The next character that is not blank or a comment; empty at the end of the file."""
+        """The next character that is not blank, a comment or a code fence; empty at the end of the file."""
         while True:
             blank = _BLANK.match(self._text, self._at)
             assert blank

@@ -6,13 +6,13 @@ from typing import Any
 
 from orchestrator.load.prompts.json_records import json_records
 from orchestrator.load.prompts.shapes import BadRecord, Candidate, to_candidate
-from orchestrator.load.prompts.source import Source
+from orchestrator.load.prompts.source import FENCE, Source
 from orchestrator.load.prompts.table_records import TABLE_SUFFIXES, find_header, table_records
 
 _HEAD_CHARS = 65_536
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 # More than a bracket: a line of plain text may start with "[INST]" or "{name}".
-_JSON_START = re.compile(r"""\s*(?:(?:#|//).*\n\s*)*(?:\[\s*[\[{"\]]|\{\s*["'}])""")
+_JSON_START = re.compile(r"""\s*(?:(?:#|//|```).*\n\s*)*(?:\[\s*[\[{"\]]|\{\s*["'}])""")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
@@ -36,8 +36,9 @@ def _records(source: Source) -> Iterator[tuple[int, Any]]:
         return table_records(source, header)
     whole_lines = [line.strip() for line in (lines[:-1] or lines) if line.strip()]
     if whole_lines and source.suffix in TABLE_SUFFIXES:
-        cause = f"no prompt column in {whole_lines[0][:80]!r}; head one prompt, question or text"
+        cause = f"no prompt column in {whole_lines[0][:80]!r}; name a column prompt, question or text"
         raise source.error(1, cause)
     if source.suffix in _JSON_SUFFIXES or (whole_lines and all(map(_JSON_STRING.fullmatch, whole_lines))):
         return json_records(source)
-    return ((number, line.strip()) for number, line in enumerate(source.lines(), 1) if line.strip())
+    numbered = enumerate(map(str.strip, source.lines()), 1)
+    return ((number, line) for number, line in numbered if line and not FENCE.fullmatch(line))

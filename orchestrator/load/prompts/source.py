@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from typing import TextIO
 from orchestrator.model.errors import InputError
 
 MAX_RECORD_CHARS = 32_000_000
+# Left around a file that was copied from a chat or a README.
+FENCE = re.compile(r"```\w*")
 _CP1252_FALLBACK = "orchestrate.cp1252"
 _BOMS = {  # UTF-32 first: its little-endian mark starts like that of UTF-16
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
@@ -72,7 +75,7 @@ class Source:
         for encoding, marks in _BOMS.items():
             if head.startswith(marks):
                 return encoding
-        if b"\0" not in head:
+        if head.count(0) <= max(1, len(head) // 200):  # text may hold a stray NUL
             return "utf-8-sig"
         even, odd = head[::2].count(0), head[1::2].count(0)
         if max(even, odd) > len(head) / 8 and min(even, odd) < len(head) / 50:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from orchestrator.load.prompts.shapes import has_prompt_field
-from orchestrator.load.prompts.source import MAX_RECORD_CHARS, Source
+from orchestrator.load.prompts.source import FENCE, MAX_RECORD_CHARS, Source
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 # Splits nothing: in a table of one column a comma is part of the prompt.
@@ -68,7 +68,8 @@ def table_records(source: Source, header: Header) -> Iterator[tuple[int, dict[st
                     f"{len(cells)} cells under {width} columns; quote text that holds {header.delimiter!r}"
                 )
                 raise source.error(line, cause)
-            if any(cells) and row != header.names:  # joined files repeat their header
+            # Joined files repeat their header.
+            if any(cells) and row != header.names and not FENCE.fullmatch("".join(cells)):
                 yield line, dict(zip(header.names, cells + [""] * width, strict=False))
             line = header.line + rows.line_num + 1
     except csv.Error as error:

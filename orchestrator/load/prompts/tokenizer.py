@@ -1,5 +1,6 @@
 """A model's tokenizer, without transformers or torch."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,7 +19,7 @@ class Encoding(Protocol):
 
 
 class Tokenizer(Protocol):
-    """The part of `tokenizers.Tokenizer` that is used here."""
+    """What every supported version of the `tokenizers` library offers."""
 
     def encode(self, sequence: str, /, *, add_special_tokens: bool = True) -> Encoding: ...
 
@@ -26,18 +27,18 @@ class Tokenizer(Protocol):
 
 
 def load_tokenizer(name: str) -> Tokenizer:
-    """`name` is a tokenizer.json, a model folder, a hub id (with @revision, if wanted) or an hf:// address."""
+    """From a tokenizer.json, a model folder, a hub id with an optional @revision, or an hf:// address."""
     path = _locate(name)
     import tokenizers
 
     try:
-        loaded: Any = tokenizers.Tokenizer.from_file(str(path))
-    except Exception as error:  # the library raises nothing narrower
+        # Some files ask for truncation or padding, and either would falsify a count.
+        settings = json.loads(path.read_bytes()) | {"truncation": None, "padding": None}
+        loaded: Any = tokenizers.Tokenizer.from_str(json.dumps(settings))
+        # From version 1.0 of the library, only a compiled tokenizer encodes.
+        tokenizer: Tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
+    except Exception as error:  # before 1.0 the library raises nothing narrower
         raise InputError(f"{name}: not a usable {_FILE}: {error}") from None
-    # Some files ask for these, and either would falsify a count.
-    loaded.no_truncation()
-    loaded.no_padding()
-    tokenizer: Tokenizer = loaded
     return tokenizer
 
 
