@@ -132,3 +132,8 @@ def test_garbage_gives_prompts_or_a_plain_error(draw, write, content, name):
         assert draw(write(content, name)).prompts
     except InputError as error:
         assert name in str(error)
+
+
+def test_sharegpt_starts_at_the_first_turn_that_is_not_the_models(draw, write):
+    turns = [{"from": who, "value": f"these words are by {who}"} for who in ("bing", "customer", "gpt")]
+    assert texts(draw(write(json.dumps([{"conversations": turns}])))) == ["these words are by customer"]

@@ -15,7 +15,7 @@ PROMPT_FIELDS = (
 )
 _CHAT_FIELDS = ("messages", "conversations", "conversation", "turns")
 _CATEGORY_FIELDS = ("category", "subject", "topic", "domain")
-_ROLES = {"human": "user", "gpt": "assistant"}
+_ROLES = {"human": "user"} | dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot", "model"), "assistant")
 _MESSAGE_KEYS = ("name", "tool_calls", "tool_call_id")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -117,7 +117,7 @@ def _from_turns(name: str, turns: list[Any], category: str | None) -> Candidate 
 
 def _from_sharegpt(turns: list[Message], category: str | None) -> Candidate | None:
     for index, turn in enumerate(map(_fields, turns[:-1])):
-        if _role(turn.get("from")) == "user":
+        if _role(turn.get("from")) not in ("system", "assistant"):  # the human goes by many names
             question, answer = turn.get("value"), _fields(turns[index + 1]).get("value")
             if not (isinstance(question, str) and isinstance(answer, str)):
                 raise BadRecord("a turn of the conversation has no text in `value`")
