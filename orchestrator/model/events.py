@@ -1,8 +1,11 @@
 """How long-running work tells the user what it is doing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Protocol
+
+from orchestrator.model.cell import Cell
 
 
 class Meter(Protocol):
@@ -21,8 +24,18 @@ class Events:
     def status(self, message: str) -> None:
         """What is happening now; the next status replaces it."""
 
-    def progress(self, done: int, total: int, seconds_left: float | None) -> None:
-        """Passes finished in the whole run."""
+    def tick(self, detail: str = "") -> None:
+        """The status still holds. Called during a pass, so it must cost next to nothing."""
+
+    def begin(self, cells: Sequence[Cell], path: Path, simulated: bool) -> None:
+        """The cells that are about to be measured, and where they go."""
+
+    def server_ready(self, service: str, seconds: float) -> None: ...
+
+    def pass_done(self, cell: Cell, outcome: str) -> None: ...
+
+    def given_up(self, cell: Cell) -> None:
+        """No more passes of this cell are expected."""
 
     @contextmanager
     def download(self, what: str) -> Iterator[Meter]:

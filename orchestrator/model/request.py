@@ -1,7 +1,7 @@
 """One request as it was measured. Every figure in a report derives from these records."""
 
 from array import array
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -12,7 +12,7 @@ class Ints(array):  # type: ignore[type-arg]  # array is generic at run time onl
     __slots__ = ()
 
     def __new__(cls, values: Any = ()) -> "Ints":
-        return super().__new__(cls, "q", values)
+        return cast(Ints, super().__new__(cls, "q", values))
 
 
 class Request(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):

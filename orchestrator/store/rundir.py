@@ -40,6 +40,14 @@ class RunDir:
             raise InputError(f"{out}: already holds files. Choose a new or empty folder for --out.")
         return cls(out)
 
+    def create(self, info: RunInfo, cells: Sequence[Cell]) -> None:
+        try:
+            self.write_info(info)
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written: {error.strerror}.") from None
+        for cell in cells:
+            self.write_cell(cell)
+
     def read_info(self) -> RunInfo:
         if not self._info.is_file():
             raise InputError(f"{self.path}: not a run directory (it has no {self._info.name}).")

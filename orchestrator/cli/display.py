@@ -1,0 +1,118 @@
+"""Progress in the terminal: a live last line on a TTY, and plain lines in a log."""
+
+import re
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from orchestrator.cli.estimate import Estimate, spoken
+from orchestrator.model.cell import DEFAULT_WORKLOAD, Cell
+from orchestrator.model.events import Events, Meter
+from orchestrator.model.secrets import scrub
+
+_CLEAR_LINE = "\r\x1b[K"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_BAR_WIDTH = 16
+_LOG_EVERY_S = 60
+
+
+def show(text: str, stream: TextIO | None = None) -> None:
+    """Prints without secrets or a server's escape codes. A closed pipe must not end a night's run."""
+    with suppress(OSError):
+        print(_CONTROL.sub(" ", scrub(text)), file=stream or sys.stdout, flush=True)
+
+
+class Display(Events):
+    """The live line is one short write, not a rich redraw, which would hold the GIL in mid-pass."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._lock = threading.RLock()
+        self._estimate = Estimate()
+        self._seconds_left: float | None = None
+        self._mark = ""
+        self._status = ""
+        self._status_at = self._pass_at = self._line_at = time.monotonic()
+
+    def say(self, message: str) -> None:
+        with self._lock:
+            self.clear()
+            show(message if self._live else f"{time.strftime('%H:%M:%S')} {message}", sys.stderr)
+            self._line_at = time.monotonic()
+
+    def warn(self, message: str) -> None:
+        self.say(f"warning: {message}")
+
+    def status(self, message: str) -> None:
+        self._status, self._status_at = message, time.monotonic()
+        self.tick()
+
+    def tick(self, detail: str = "") -> None:
+        now = time.monotonic()
+        text = f"{self._status}: {detail or spoken(now - self._status_at)}"
+        if self._live:
+            width = shutil.get_terminal_size().columns - 1
+            self._write(_CLEAR_LINE + scrub(self._overall(now) + text)[:width])
+        elif now - self._line_at > _LOG_EVERY_S:
+            self.say(text)
+
+    def clear(self) -> None:
+        if self._live:
+            self._write(_CLEAR_LINE)
+
+    def begin(self, cells: Sequence[Cell], path: Path, simulated: bool) -> None:
+        self._estimate = Estimate(cells)
+        self._mark = "SIMULATED " if simulated else ""
+        self._pass_at = time.monotonic()
+        self.say(f"{self._mark}{len(cells)} cells, {self._estimate.total} passes, into {path}")
+
+    def server_ready(self, service: str, seconds: float) -> None:
+        self.say(f"{service}: healthy after {spoken(seconds)}")
+
+    def pass_done(self, cell: Cell, outcome: str) -> None:
+        now, estimate = time.monotonic(), self._estimate
+        estimate.finished(cell, now - self._pass_at)
+        self._pass_at, self._seconds_left = now, estimate.seconds_left()
+        workload = "" if cell.workload == DEFAULT_WORKLOAD else f", {cell.workload}"
+        left = f" (about {spoken(self._seconds_left)} left)" if self._seconds_left and not self._live else ""
+        count = f"[{estimate.done}/{estimate.total}]"
+        self.say(f"{count} {cell.service}, {cell.load}{workload}: {self._mark}{outcome}{left}")
+
+    def given_up(self, cell: Cell) -> None:
+        self._estimate.drop(cell)
+        self._pass_at = time.monotonic()
+
+    @contextmanager
+    def download(self, what: str) -> Iterator[Meter]:
+        shown_at = 0.0
+
+        def meter(done: int, total: int | None) -> None:
+            nonlocal shown_at
+            if time.monotonic() - shown_at > 0.2:
+                shown_at = time.monotonic()
+                share = f" of {total / 1e6:,.0f} MB ({done / total:.0%})" if total else " MB"
+                self.tick(f"{done / 1e6:,.0f}{share}")
+
+        self.say(f"fetching {what}")
+        self.status(f"fetching {what}")
+        yield meter
+        self._pass_at = time.monotonic()
+
+    def _overall(self, now: float) -> str:
+        if not self._estimate.total:
+            return ""
+        filled = _BAR_WIDTH * self._estimate.done // self._estimate.total
+        bar = f"[{'#' * filled:.<{_BAR_WIDTH}}] "
+        if self._seconds_left is None:
+            return bar
+        return f"{bar}{spoken(max(0, self._seconds_left - (now - self._pass_at)))} left | "
+
+    def _write(self, text: str) -> None:
+        with self._lock, suppress(OSError):
+            sys.stderr.write(text)
+            sys.stderr.flush()

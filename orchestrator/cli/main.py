@@ -1,0 +1,169 @@
+"""The `orchestrate` command. Each command imports what it needs, so that `--help` answers at once."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.model.errors import InputError
+
+if TYPE_CHECKING:
+    from orchestrator.model.events import Events
+    from orchestrator.runner.finish import Finished
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+MatrixPath = Annotated[
+    Path, typer.Argument(metavar="MATRIX", help="A YAML file, or a bundled matrix's name.")
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run directory. Default: bench_results/<name>_<time>.")
+]
+Only = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Only these services and their baselines. Repeatable."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Replace a value, as in workload.max_tokens=64. Repeatable."
+    ),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"orchestrate {version('spec-orchestrator')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find out which speculative-decoding method and draft length to deploy, and at which load."""
+
+
+@app.command()
+def run(
+    matrix: MatrixPath,
+    out: Out = None,
+    only: Only = None,
+    overrides: Set = None,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Use simulated servers: no GPU, no download.")
+    ] = False,
+) -> None:
+    """Launch and measure every service of a matrix, and write the report."""
+    from orchestrator.plan.expand import plan_matrix
+    from orchestrator.plan.rehearsal import rehearsal
+
+    planned = plan_matrix(matrix, overrides or (), only or ())
+    from orchestrator.runner.run import run_plan
+
+    _measure(lambda events: run_plan(rehearsal(planned) if rehearse else planned, out, events))
+
+
+@app.command()
+def plan(
+    matrix: MatrixPath,
+    only: Only = None,
+    overrides: Set = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Check a matrix and print its services, cells and commands."""
+    from orchestrator.cli import plan_text
+    from orchestrator.cli.display import show
+    from orchestrator.plan.expand import plan_matrix
+
+    planned = plan_matrix(matrix, overrides or (), only or ())
+    show(plan_text.as_json(planned) if as_json else plan_text.as_text(planned))
+
+
+@app.command()
+def demo(out: Out = None, overrides: Set = None) -> None:
+    """Run a small real comparison on llama.cpp, on any CPU."""
+    from orchestrator.demo.setup import prepare_demo
+    from orchestrator.model.paths import bundled
+    from orchestrator.plan.expand import plan_matrix
+    from orchestrator.runner.run import run_plan
+
+    def job(events: "Events") -> "Finished":
+        settings = [*prepare_demo(events), *(overrides or ())]
+        return run_plan(plan_matrix(bundled("matrices") / "demo.yaml", settings), out, events)
+
+    _measure(job)
+
+
+@app.command()
+def init(path: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("matrix.yaml")) -> None:
+    """Write a commented starter matrix, and its schema for editors."""
+    from orchestrator.cli.starter import write_starter
+
+    write_starter(path)
+    print(f"Wrote {path}. Try it without a GPU: orchestrate run {path} --rehearse")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of a matrix."""
+    from orchestrator.cli.starter import schema_text
+
+    print(schema_text())
+
+
+@app.command()
+def report(directory: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Rebuild the summary and the report of a run directory."""
+    from orchestrator.report.build import build_report
+    from orchestrator.store.rundir import RunDir
+
+    run_dir = RunDir(directory)
+    _conclude(run_dir.report_md, build_report(run_dir).headline)
+
+
+def _measure(job: "Callable[[Events], Finished]") -> None:
+    from orchestrator.cli.display import Display
+
+    display = Display()
+    try:
+        finished = job(display)
+    finally:
+        display.clear()
+    _conclude(finished.run.report_md, finished.headline)
+    raise typer.Exit(finished.exit_status)
+
+
+def _conclude(report_path: Path, headline: list[str]) -> None:
+    from orchestrator.cli.display import show
+
+    show("\n".join([f"Report: {report_path}", "", *headline]))
+
+
+def _fail(problems: list[str], status: int) -> None:
+    from orchestrator.cli.display import show
+
+    for problem in problems:
+        show(f"error: {problem}", sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    try:
+        app(prog_name="orchestrate")
+    except InputError as error:
+        _fail(error.problems, 2)
+    except OSError as error:
+        _fail([f"{error.filename}: {error.strerror}" if error.filename else str(error)], 1)

@@ -1,0 +1,42 @@
+"""What `orchestrate plan` prints."""
+
+import json
+import shlex
+
+from orchestrator.model.secrets import scrub_data
+from orchestrator.plan.plan import Plan
+
+_JSON_KEYS = {"name", "engine", "spec_method", "spec_tokens", "image", "command", "baseline", "env"}
+
+
+def as_json(plan: Plan) -> str:
+    services = [planned.service.model_dump(mode="json", include=_JSON_KEYS) for planned in plan.services]
+    return json.dumps({"services": scrub_data(services), "cells": plan.cell_count}, indent=2)
+
+
+def as_text(plan: Plan) -> str:
+    matrix = plan.matrix
+    lines = [
+        f"{matrix.name}: {len(plan.services)} services, {plan.cell_count} cells, runtime {matrix.runtime}",
+        f"Each cell: {matrix.launches} launches x {matrix.repeats} repeats",
+        "",
+        "Cells of each service",
+    ]
+    for cell in plan.cells:
+        workload = cell.workload
+        lines.append(
+            f"  {cell.load}: up to {cell.prompt_count} prompts of {workload.dataset}, "
+            f"max_tokens {workload.max_tokens}, temperature {workload.temperature:g}"
+        )
+    for planned in plan.services:
+        service = planned.service
+        env = [f"{name}={value}" for name, value in scrub_data(service.env).items()]
+        facts = {
+            "baseline": service.baseline or "none, so it gets no speedup",
+            "image": service.image,
+            "gpus": ", ".join(planned.server.gpus) or str(service.gpu_count),
+            "env": shlex.join(env),
+            "command": shlex.join(scrub_data(service.command)),
+        }
+        lines += ["", service.name, *(f"  {key:<9}{value}" for key, value in facts.items() if value)]
+    return "\n".join(lines)

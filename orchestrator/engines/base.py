@@ -1,0 +1,71 @@
+"""What an engine's adapter must say. The base class is any OpenAI-compatible server."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from orchestrator.engines.flags import Flags
+
+_NEED_A_DRAFT = {"dspark", "eagle", "eagle3", "dflash", "draft_model"}
+
+
+@dataclass(frozen=True)
+class Speculation:
+    method: str
+    k: int  # tokens drafted a step, without the bonus token
+    draft_model: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sizing:
+    gpu_count: int | None  # None: one if the machine has one
+    peak_concurrency: int
+    startup_timeout: float
+
+
+class Adapter:
+    title = "an OpenAI-compatible server"
+    methods: tuple[str, ...] = ()
+    flag_aliases: ClassVar[Mapping[str, str]] = {}
+    speculation_flags: tuple[str, ...] = ()  # set from the matrix's axes, so refused in `args`
+    health_path = "/health"
+    version_source: tuple[str, str] | None = None  # the path, and the key in its JSON
+    api_key_env: str | None = None
+    fetches_own_weights = False
+
+    def model_args(self, model: str) -> list[str]:
+        return [model]
+
+    def default_flags(self, sizing: Sizing, given: Flags) -> list[str]:
+        return []
+
+    def default_env(self, sizing: Sizing) -> dict[str, str]:
+        return {}
+
+    def spec_flags(self, spec: Speculation) -> list[str]:
+        return []
+
+    def spec_problem(self, spec: Speculation) -> str | None:
+        """Why the engine would not run this setting as asked."""
+        return None
+
+    def needs_draft(self, method: str, model: str | None) -> bool:
+        """`model` is None where it is not ours to check."""
+        if method == "dspark":
+            return model is not None and not _bundles_dspark(model)
+        return method in _NEED_A_DRAFT
+
+    def request_body(self, salt: str) -> dict[str, Any]:
+        """Fields for each request of a pass. `salt` is new for every pass, for a cold prefix cache."""
+        return {}
+
+
+def _bundles_dspark(model: str) -> bool:
+    try:
+        return "dspark_block_size" in json.loads((Path(model) / "config.json").read_bytes())
+    except (OSError, ValueError, TypeError):
+        return bool(re.search(r"deepseek.?v4|dsv4|dspark", model, re.IGNORECASE))

@@ -1,0 +1,60 @@
+"""Command-line flags as data, so that a user's flag can replace one of ours."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_FLAG = re.compile(r"--?[A-Za-z]")
+
+
+class Flags:
+    def __init__(self, args: Sequence[str], aliases: Mapping[str, str]) -> None:
+        self._aliases = aliases
+        self._groups: list[list[str]] = []
+        for arg in args:
+            if _FLAG.match(arg) or not self._groups:
+                self._groups.append([])
+            self._groups[-1].append(arg)
+
+    @property
+    def args(self) -> list[str]:
+        return [arg for group in self._groups for arg in group]
+
+    @property
+    def names(self) -> list[str]:
+        return [self._name(group) for group in self._groups]
+
+    def value(self, name: str) -> str | None:
+        for group in reversed(self._groups):
+            if self._name(group) == name:
+                _, equals, inline = group[0].partition("=")
+                return inline if equals else next(iter(group[1:]), None)
+        return None
+
+    def number(self, name: str) -> int | None:
+        value = self.value(name)
+        return int(value) if value and value.isdecimal() else None
+
+    def over(self, defaults: Sequence[str]) -> "Flags":
+        """These flags, after those defaults that they do not replace."""
+        under = Flags(defaults, self._aliases)
+        given = set(self.names)
+        kept = [arg for group in under._groups if self._name(group) not in given for arg in group]
+        return Flags([*kept, *self.args], self._aliases)
+
+    def _name(self, group: list[str]) -> str:
+        name = group[0].partition("=")[0].replace("_", "-")
+        return re.sub(r"^--no-", "--", self._aliases.get(name, name))
+
+
+def as_flags(options: Mapping[str, Any]) -> list[str]:
+    """`{"a_b": 1, "c": True}` becomes `--a-b 1 --c`."""
+    args = []
+    for key, value in options.items():
+        if value is None or value is False:
+            continue
+        args.append("--" + key.lstrip("-").replace("_", "-"))
+        if value is not True:
+            args.append(value if isinstance(value, str) else json.dumps(value))
+    return args

@@ -1,0 +1,44 @@
+"""vLLM, which has had DSpark built in since 0.25."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.flags import Flags
+from orchestrator.matrix.schema import METHODS
+
+
+class Vllm(Adapter):
+    title = "vLLM"
+    methods = METHODS
+    flag_aliases: ClassVar[Mapping[str, str]] = {
+        "-tp": "--tensor-parallel-size",
+        "-dp": "--data-parallel-size",
+        "-pp": "--pipeline-parallel-size",
+        "-sc": "--speculative-config",
+    }
+    speculation_flags = ("--speculative-config", "--spec-method", "--spec-model", "--spec-tokens")
+    version_source = ("/version", "version")
+    api_key_env = "VLLM_API_KEY"
+
+    def default_flags(self, sizing: Sizing, given: Flags) -> list[str]:
+        replicas = given.number("--data-parallel-size") or 1
+        stages = given.number("--pipeline-parallel-size") or 1
+        shards = (sizing.gpu_count or 1) // (replicas * stages)
+        return ["--tensor-parallel-size", str(shards)] if shards > 1 else []
+
+    def default_env(self, sizing: Sizing) -> dict[str, str]:
+        # vLLM gives up on its own after 600 s, however long we are willing to wait.
+        return {"VLLM_ENGINE_READY_TIMEOUT_S": str(max(600, round(sizing.startup_timeout)))}
+
+    def spec_flags(self, spec: Speculation) -> list[str]:
+        config: dict[str, Any] = {"method": spec.method, "num_speculative_tokens": spec.k}
+        if spec.draft_model:
+            config["model"] = spec.draft_model
+        if spec.method == "suffix":
+            config["suffix_decoding_max_cached_requests"] = 0  # or it would replay the last pass's answers
+        return ["--speculative-config", json.dumps(config | spec.options, separators=(",", ":"))]
+
+    def request_body(self, salt: str) -> dict[str, Any]:
+        return {"cache_salt": salt, "stream_options": {"continuous_usage_stats": True}}

@@ -1,0 +1,75 @@
+"""Mistakes that only show once a matrix is read together with its engines."""
+
+from pathlib import Path
+
+from orchestrator.engines.base import Adapter, Speculation
+from orchestrator.engines.flags import Flags
+from orchestrator.matrix.read import MatrixFile
+from orchestrator.matrix.schema import Matrix
+from orchestrator.matrix.suggest import nearest
+from orchestrator.plan.axes import Arm, Keys
+from orchestrator.plan.service import target_model
+
+# Through `options` these would make the server run something other than the service's name says.
+_AXIS_OPTIONS = {"num_speculative_tokens": "spec_tokens", "model": "draft_model"}
+
+
+def check_arm(source: MatrixFile, matrix: Matrix, arm: Arm, adapter: Adapter, folder: Path) -> None:
+    _check_args(source, ("engines", arm.key, "args"), arm.engine.args, adapter)
+    _check_args(source, (*arm.method_keys, "args"), arm.method.args, adapter)
+    if arm.is_baseline:
+        return
+    method = arm.method.method
+    if method not in adapter.methods:
+        source.problem(
+            arm.method_keys,
+            f"{adapter.title} (engine '{arm.key}') has no method '{method}'. "
+            f"It has: {', '.join(adapter.methods)}. Give that engine its own spec_methods.",
+        )
+        return
+    model = None if arm.engine.command else target_model(matrix, arm, folder)
+    if not arm.method.draft_model and adapter.needs_draft(method, model):
+        source.problem(
+            arm.method_keys,
+            f"'{method}' needs a draft model. Write {{method: {method}, draft_model: ORG/NAME}}.",
+        )
+    if not arm.spec_tokens and not any("spec_tokens" in problem for problem in source.problems):
+        source.problem(arm.method_keys, f"'{method}' needs a draft length. Add spec_tokens: [3, 5].")
+    for k in arm.spec_tokens:
+        if problem := adapter.spec_problem(
+            Speculation(method, k, arm.method.draft_model, arm.method.options)
+        ):
+            source.problem(arm.method_keys, problem)
+    for option in _AXIS_OPTIONS.keys() & arm.method.options.keys():
+        source.problem((*arm.method_keys, "options", option), f"set this with {_AXIS_OPTIONS[option]}.")
+
+
+def _check_args(source: MatrixFile, keys: Keys, args: list[str], adapter: Adapter) -> None:
+    for name in Flags(args, adapter.flag_aliases).names:
+        if name in ("--host", "--port"):
+            source.problem(keys, f"remove {name}: each launch gets a free port on loopback.")
+        elif name.partition(".")[0] in adapter.speculation_flags:
+            source.problem(keys, f"remove {name}: it is set from spec_methods, spec_tokens and options.")
+
+
+def check_names(source: MatrixFile, matrix: Matrix, all_arms: list[Arm]) -> None:
+    # Compared without case, because the names become file names.
+    seen: dict[str, Arm] = {}
+    for arm in all_arms:
+        for name in map(arm.service_name, dict.fromkeys(arm.ks)):
+            first = seen.setdefault(name.lower(), arm)
+            if first is arm:
+                continue
+            same_engine = first.key == arm.key
+            source.problem(
+                arm.method_keys if same_engine else ("engines", arm.key, "label"),
+                f"two services would be named '{name}'. "
+                f"Give this {'method' if same_engine else 'engine'} its own label.",
+            )
+            break
+    names = [arm.service_name(k) for arm in all_arms for k in arm.ks]
+    # After another mistake, the service may be missing only because of it.
+    if matrix.baseline is not None and matrix.baseline not in names and not source.problems:
+        source.problem(
+            ("baseline",), f"no service is named '{matrix.baseline}'.{nearest(matrix.baseline, names)}"
+        )

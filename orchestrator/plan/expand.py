@@ -1,0 +1,120 @@
+"""From a matrix file to a plan, reporting every mistake at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from orchestrator.engines.registry import ADAPTERS
+from orchestrator.matrix.read import MatrixFile, read_definition, read_matrix
+from orchestrator.matrix.schema import Definition, Matrix
+from orchestrator.matrix.suggest import nearest
+from orchestrator.model.cell import Load
+from orchestrator.model.errors import InputError
+from orchestrator.plan import locations
+from orchestrator.plan.axes import Arm, arms
+from orchestrator.plan.checks import check_arm, check_names
+from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
+from orchestrator.plan.service import plan_service
+from orchestrator.runtimes.registry import in_container
+
+MAX_CELLS = 10_000
+
+
+def plan_matrix(path: Path, overrides: Sequence[str] = (), only: Sequence[str] = ()) -> Plan:
+    source = read_matrix(locations.find_matrix(path), overrides)
+    matrix = source.matrix
+    if matrix is None:
+        raise InputError(*source.problems)
+    folder = source.path.absolute().parent
+    all_arms = _bounded_arms(source, matrix)
+    definitions = {
+        key: found for key in matrix.engines if (found := _definition(source, matrix, key, folder))
+    }
+    for arm in all_arms:
+        if arm.key in definitions:
+            check_arm(source, matrix, arm, ADAPTERS[definitions[arm.key].adapter], folder)
+    check_names(source, matrix, all_arms)
+    if source.problems:
+        raise InputError(*dict.fromkeys(source.problems))
+    services = [
+        plan_service(matrix, arm, k, definitions[arm.key], folder) for arm in all_arms for k in arm.ks
+    ]
+    _assign_baselines(services, matrix.baseline)
+    plan = Plan(matrix, services, _cells(matrix, folder))
+    return replace(plan, services=_narrowed(services, only)) if only else plan
+
+
+def _loads(matrix: Matrix) -> list[Load]:
+    return [Load(concurrency=concurrency) for concurrency in sorted(matrix.concurrency)]
+
+
+def _bounded_arms(source: MatrixFile, matrix: Matrix) -> list[Arm]:
+    """Counts before it expands, so that a huge matrix is refused at once."""
+    cells_per_service = max(1, len(_loads(matrix)) * len(matrix.named_workloads()))
+    found, cells = [], 0
+    for arm in arms(matrix):
+        found.append(arm)
+        cells += max(1, len(arm.ks)) * cells_per_service
+        if cells > MAX_CELLS:
+            source.problem(("engines",), f"the axes multiply to more than {MAX_CELLS:,} cells. Shorten one.")
+            raise InputError(*source.problems)
+    return found
+
+
+def _definition(source: MatrixFile, matrix: Matrix, key: str, folder: Path) -> Definition | None:
+    engine = matrix.engines[key]
+    name = engine.service or key
+    keys = ("engines", key, "service") if engine.service else ("engines", key)
+    path = locations.find_definition(name, folder)
+    if path is None:
+        hint = "" if engine.service else " For your own build, add `service: vllm` under it."
+        source.problem(
+            keys, f"no engine is named '{name}'.{nearest(name, locations.definition_names())}{hint}"
+        )
+        return None
+    try:
+        definition = read_definition(path)
+    except InputError as error:
+        source.problems.extend(error.problems)
+        return None
+    if definition.adapter not in ADAPTERS:
+        unknown = definition.adapter
+        source.problem(
+            keys, f"{path} names the unknown adapter '{unknown}'.{nearest(unknown, list(ADAPTERS))}"
+        )
+        return None
+    if in_container(matrix.runtime) and not (engine.image or definition.image):
+        source.problem(("engines", key), f"needs an image, as {path} names none.")
+    return definition
+
+
+def _assign_baselines(services: list[PlannedService], chosen: str | None) -> None:
+    own: dict[str, str] = {}
+    for planned in services:
+        if planned.service.spec_method is None:
+            own.setdefault(planned.service.engine, planned.service.name)
+    for planned in services:
+        planned.service.baseline = chosen or own.get(planned.service.engine)
+
+
+def _cells(matrix: Matrix, folder: Path) -> list[PlannedCell]:
+    cells = []
+    for name, workload in matrix.named_workloads().items():
+        resolved = workload.model_copy(
+            update={"dataset": locations.resolve_dataset(workload.dataset, folder)}
+        )
+        cells += [PlannedCell(load, name, resolved) for load in _loads(matrix)]
+    return cells
+
+
+def _narrowed(services: list[PlannedService], patterns: Sequence[str]) -> list[PlannedService]:
+    """The matching services, and their baselines so that they still get a speedup."""
+    by_name = {planned.service.name: planned.service for planned in services}
+    wanted: set[str | None] = set()
+    for pattern in patterns:
+        matched = [name for name in by_name if fnmatchcase(name.lower(), pattern.lower())]
+        if not matched:
+            raise InputError(f"--only {pattern}: matches no service. They are: {', '.join(by_name)}.")
+        wanted.update(matched, (by_name[name].baseline for name in matched))
+    return [planned for planned in services if planned.service.name in wanted]

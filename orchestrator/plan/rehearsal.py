@@ -1,0 +1,65 @@
+"""Turns a plan into one that any machine runs in about a minute, on the simulated server."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.engines.base import Speculation
+from orchestrator.engines.registry import ADAPTERS
+from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
+from orchestrator.runtimes.base import ServerSpec
+
+_ADAPTER = "vllm"  # whose flags and metrics the simulated server speaks
+_MAX_TOKENS = 32
+_MIN_PROMPTS = 6
+_PROMPTS_PER_SLOT = 3
+_MAX_PASSES = 3
+
+
+def rehearsal(plan: Plan) -> Plan:
+    launches = min(plan.matrix.launches, _MAX_PASSES)
+    repeats = min(plan.matrix.repeats, _MAX_PASSES // launches)
+    cells = [_shrunk(cell) for cell in plan.cells]
+    swapped = {
+        old.workload.dataset: None
+        for old, new in zip(plan.cells, cells, strict=True)
+        if old.workload.dataset != new.workload.dataset
+    }
+    return Plan(
+        matrix=plan.matrix.model_copy(
+            update={"runtime": "process", "launches": launches, "repeats": repeats}
+        ),
+        services=[_simulated(planned) for planned in plan.services],
+        cells=cells,
+        simulated=True,
+        notes=[
+            f"The built-in prompts stood in for {dataset}, which is not on this machine."
+            for dataset in swapped
+        ],
+    )
+
+
+def _simulated(planned: PlannedService) -> PlannedService:
+    service = planned.service
+    flags = []
+    if service.spec_method and service.spec_tokens:
+        flags = ADAPTERS[_ADAPTER].spec_flags(Speculation(service.spec_method, service.spec_tokens))
+    program = [sys.executable, "-m", "orchestrator.simulator", "simulated"]
+    return PlannedService(
+        service=service.model_copy(update={"gpu_count": 0}),
+        adapter=_ADAPTER,
+        server=ServerSpec(name=service.name, program=program, flags=flags),
+    )
+
+
+def _shrunk(cell: PlannedCell) -> PlannedCell:
+    dataset = cell.workload.dataset
+    elsewhere = "://" in dataset or (dataset.startswith("/") and not Path(dataset).exists())
+    slots = cell.load.concurrency or 1
+    changes = {
+        "dataset": "builtin" if elsewhere else dataset,
+        "num_prompts": min(cell.prompt_count, max(_MIN_PROMPTS, _PROMPTS_PER_SLOT * slots)),
+        "max_tokens": min(cell.workload.max_tokens, _MAX_TOKENS),
+        "warmup": min(cell.warmup_count, slots),
+    }
+    return replace(cell, workload=cell.workload.model_copy(update=changes))

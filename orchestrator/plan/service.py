@@ -1,0 +1,95 @@
+"""Builds one service's exact command."""
+
+from pathlib import Path
+
+from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.flags import Flags
+from orchestrator.engines.registry import ADAPTERS
+from orchestrator.matrix.schema import Definition, Matrix
+from orchestrator.model import secrets
+from orchestrator.model.service import Service
+from orchestrator.plan.axes import Arm
+from orchestrator.plan.locations import local_model, resolve_volume
+from orchestrator.plan.plan import PlannedService
+from orchestrator.runtimes.base import CONTAINER_PORT, ServerSpec
+from orchestrator.runtimes.registry import in_container, listen_host
+
+
+def target_model(matrix: Matrix, arm: Arm, folder: Path) -> str:
+    return _resolved(arm.method.model or arm.engine.model or matrix.model, arm, folder)
+
+
+def plan_service(
+    matrix: Matrix, arm: Arm, k: int | None, definition: Definition, folder: Path
+) -> PlannedService:
+    adapter = ADAPTERS[definition.adapter]
+    contained = in_container(matrix.runtime)
+    model = target_model(matrix, arm, folder)
+    draft = _resolved(arm.method.draft_model, arm, folder) if k and arm.method.draft_model else None
+    spec = Speculation(arm.method.method, k, draft, arm.method.options) if k else None
+    gpus = matrix.gpus if arm.engine.gpus is None else arm.engine.gpus
+    sizing = Sizing(
+        gpu_count=len(gpus) if isinstance(gpus, list) else gpus,
+        peak_concurrency=max(matrix.concurrency, default=1),
+        startup_timeout=matrix.startup_timeout,
+    )
+    models = [model, draft] if draft else [model]
+    paths = [Path(one) for one in models if one.startswith("/")]
+    program = arm.engine.command or (contained and definition.container_command) or definition.command
+    server = ServerSpec(
+        name=arm.service_name(k),
+        program=[*program, *adapter.model_args(model)],
+        flags=_flags(adapter, sizing, definition, arm) + (adapter.spec_flags(spec) if spec else []),
+        image=(arm.engine.image or definition.image) if contained else None,
+        env=adapter.default_env(sizing) | definition.env | arm.engine.env,
+        gpus=gpus if isinstance(gpus, list) else [],
+        gpu_request=matrix.gpu_request,
+        local_paths=[path for path in paths if path.exists()],
+        volumes=[resolve_volume(volume, folder) for volume in definition.volumes + arm.engine.volumes],
+        network=arm.engine.network or definition.network,
+        shm_size=arm.engine.shm_size or definition.shm_size,
+        workdir=folder,
+    )
+    service = Service(
+        name=server.name,
+        engine=arm.key,
+        spec_method=spec and spec.method,
+        spec_tokens=k,
+        variant=arm.variant,
+        model=model,
+        draft_model=draft,
+        options=arm.method.options,
+        image=server.image,
+        command=server.command(listen_host(matrix.runtime, server.network), CONTAINER_PORT),
+        env=server.env,
+        gpu_count=1 if sizing.gpu_count is None else sizing.gpu_count,
+    )
+    _remember_secrets(service)
+    checked = arm.engine.command is None
+    fetched = checked and not adapter.fetches_own_weights
+    return PlannedService(
+        service=service,
+        adapter=definition.adapter,
+        server=server,
+        hub_models=[one for one in models if fetched and not one.startswith("/")],
+        required_paths=paths if checked else [],
+        gpu_optional=gpus is None and not contained,
+    )
+
+
+def _resolved(model: str, arm: Arm, folder: Path) -> str:
+    path = local_model(model, folder)
+    if path is None or (arm.engine.command and not path.exists()):
+        return model
+    return str(path)
+
+
+def _flags(adapter: Adapter, sizing: Sizing, definition: Definition, arm: Arm) -> list[str]:
+    given = Flags(arm.method.args, adapter.flag_aliases).over(arm.engine.args).over(definition.args)
+    return given.over(adapter.default_flags(sizing, given)).args
+
+
+def _remember_secrets(service: Service) -> None:
+    secrets.remember_env(service.env)
+    for value in secrets.flag_secrets(service.command).values():
+        secrets.remember(value)

@@ -1,0 +1,59 @@
+"""Waits for a server, and asks it who it is."""
+
+import time
+from contextlib import suppress
+from typing import Any
+
+import httpx
+import tenacity
+
+from orchestrator.engines.base import Adapter
+from orchestrator.model.errors import LaunchError
+from orchestrator.model.events import Events
+from orchestrator.runtimes.base import Server
+
+
+def wait_until_healthy(server: Server, http: httpx.Client, path: str, timeout: float, events: Events) -> None:
+    deadline = time.monotonic() + timeout
+
+    def healthy() -> bool:
+        events.tick()
+        answered = False
+        with suppress(httpx.HTTPError):
+            patience = min(5, max(0.5, deadline - time.monotonic()))
+            answered = http.get(path, timeout=patience).status_code == httpx.codes.OK
+        # Asked second: an answer while our server is dead came from somebody else's.
+        if ended := server.ended():
+            raise LaunchError(f"the server {ended} before it was healthy")
+        return answered
+
+    try:
+        tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda answered: not answered),
+            stop=tenacity.stop_after_delay(timeout),
+            wait=tenacity.wait_incrementing(start=0.02, increment=0.005, max=0.5),
+        )(healthy)
+    except tenacity.RetryError:
+        raise LaunchError(f"the server was not healthy within startup_timeout ({timeout:g} s)") from None
+
+
+def get_json(http: httpx.Client, path: str) -> dict[str, Any]:
+    """Empty where the server has no such page."""
+    with suppress(httpx.HTTPError, ValueError):
+        if isinstance(found := http.get(path).raise_for_status().json(), dict):
+            return found
+    return {}
+
+
+def served_models(http: httpx.Client) -> list[str]:
+    listed = get_json(http, "/v1/models").get("data")
+    entries = listed if isinstance(listed, list) else []
+    return [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
+
+
+def engine_version(http: httpx.Client, adapter: Adapter) -> str | None:
+    if adapter.version_source is None:
+        return None
+    path, key = adapter.version_source
+    version = get_json(http, path).get(key)
+    return None if version is None else str(version)

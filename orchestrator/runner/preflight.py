@@ -1,0 +1,53 @@
+"""Checks, all reported together, before anything starts."""
+
+from dataclasses import replace
+
+from orchestrator.load.limits import ensure_open_files
+from orchestrator.model.errors import InputError
+from orchestrator.model.run import Gpu
+from orchestrator.plan.plan import Plan, PlannedService
+from orchestrator.runtimes.base import Runtime
+from orchestrator.runtimes.gpus import NO_GPU
+from orchestrator.runtimes.registry import in_container
+
+
+def with_gpus(plan: Plan, gpus: list[Gpu]) -> Plan:
+    """Gives each service the first GPUs that we may use, unless the matrix chose."""
+    return replace(plan, services=[_placed(planned, gpus) for planned in plan.services])
+
+
+def _placed(planned: PlannedService, gpus: list[Gpu]) -> PlannedService:
+    if planned.server.gpus:
+        return planned
+    if planned.gpu_optional and not gpus:
+        return replace(planned, service=planned.service.model_copy(update={"gpu_count": 0}))
+    count = planned.service.gpu_count or 0
+    # Without NVML we cannot list them, yet a Docker engine may still have them.
+    ids = [gpu.id for gpu in gpus[:count]] if gpus else [str(index) for index in range(count)]
+    return replace(planned, server=replace(planned.server, gpus=ids))
+
+
+def check(plan: Plan, runtime: Runtime, gpus: list[Gpu]) -> None:
+    problems = runtime.problems([planned.server for planned in plan.services])
+    problems += _gpu_problems(plan, gpus)
+    problems += [
+        f"{path}: no such model. A relative path starts at the matrix file."
+        for planned in plan.services
+        for path in planned.required_paths
+        if not path.exists()
+    ]
+    try:
+        ensure_open_files(max(cell.load.concurrency or 1 for cell in plan.cells))
+    except InputError as error:
+        problems += error.problems
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+
+
+def _gpu_problems(plan: Plan, gpus: list[Gpu]) -> list[str]:
+    wanted = max(planned.service.gpu_count or 0 for planned in plan.services)
+    if not gpus:
+        return [NO_GPU] if wanted and not in_container(plan.matrix.runtime) else []
+    if wanted > len(gpus):
+        return [f"The matrix wants {wanted} GPUs a service, and {len(gpus)} can be used here. Lower `gpus`."]
+    return []

@@ -1,0 +1,47 @@
+"""The main job on real llama.cpp, as a local process and in real containers."""
+
+import pytest
+
+from tests.support.cli import orchestrate, read_json, rows, run_matrix
+from tests.support.docker import host_volumes
+
+pytestmark = [pytest.mark.llama, pytest.mark.xdist_group("llama")]
+
+
+def test_the_demo_measures_a_real_engine(tmp_path, llama_server, small_model):
+    smaller = ["spec_tokens=4", "concurrency=2", "repeats=1", "workload.num_prompts=3", "workload.warmup=1"]
+    orchestrate("demo", "--out", tmp_path, *(word for setting in smaller for word in ("--set", setting)))
+    summary = rows(tmp_path)
+    assert [row["success_count"] for row in summary.values()] == [3, 3]
+    assert summary["llama-cpp-ngram-st4", 2]["speedup"] > 0
+    assert "SIMULATED" not in (tmp_path / "report.md").read_text()
+
+
+@pytest.mark.docker
+def test_a_matrix_runs_in_real_containers(tmp_path, llama_server, small_model, docker_client, host_image):
+    (tmp_path / "prompts.txt").write_text("Say: one two three, one two three.\nCount from one to twenty.\n")
+    engine = {
+        "image": host_image,
+        "command": [str(llama_server)],
+        "network": "host",
+        "volumes": host_volumes(llama_server.parent.parent),
+        "args": ["--threads", "1", "--ctx-size", "1024"],
+    }
+    out = run_matrix(
+        tmp_path,
+        runtime="docker",
+        model=str(small_model),
+        engines={"llama-cpp": engine},
+        workload={
+            "dataset": "prompts.txt",
+            "num_prompts": 2,
+            "max_tokens": 8,
+            "extra_body": {"ignore_eos": True},
+        },
+    )
+    assert [(row["status"], row["total_output_tokens"]) for row in rows(out).values()] == [("ok", 16)] * 2
+    for launch in read_json(out / "run.json")["launches"]:
+        assert launch["image_digest"].startswith("sha256:")
+        assert launch["engine_version"]
+        assert "listening" in (out / launch["log_file"]).read_text()
+    assert not docker_client.containers.list(all=True, filters={"ancestor": host_image})
