@@ -8,6 +8,7 @@ from typing import Protocol
 from orchestrator.model.events import Events
 
 LOOPBACK = "127.0.0.1"
+ALL_INTERFACES = "0.0.0.0"
 CONTAINER_PORT = 8000
 
 

@@ -1,0 +1,237 @@
+"""A server as a Docker container."""
+
+import os
+import re
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from docker import DockerClient
+from docker.errors import APIError
+from docker.models.containers import Container
+
+from orchestrator.model import secrets
+from orchestrator.model.errors import LaunchError
+from orchestrator.model.events import Events
+from orchestrator.runtimes import caches, docker_config, docker_engine, owner
+from orchestrator.runtimes.base import ALL_INTERFACES, CONTAINER_PORT, LOOPBACK, ServerSpec
+from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, NO_BRIDGE, explain
+from orchestrator.runtimes.gpus import NO_GPU, visible_gpus
+from orchestrator.runtimes.logs import LogWriter
+from orchestrator.runtimes.ports import free_port
+
+GRACE_S = 10
+_CHOWN_BATCH = 2000  # paths that fit one command line
+
+
+class DockerRuntime:
+    def __init__(self, run_id: str, grace_s: int = GRACE_S) -> None:
+        self._run_id = run_id
+        self._grace_s = grace_s
+        self._ulimits = docker_config.ULIMITS
+
+    @cached_property
+    def client(self) -> DockerClient:
+        return docker_engine.connect()
+
+    def problems(self, specs: Sequence[ServerSpec]) -> list[str]:
+        try:
+            gpus_wanted = any(spec.gpus for spec in specs)
+            if not docker_engine.gpu_forms(self.client) and gpus_wanted and not visible_gpus():
+                return [NO_GPU]
+            return list(dict.fromkeys(problem for spec in specs for problem in self._obstacles(spec)))
+        except LaunchError as error:
+            return [str(error)]
+        except ENGINE_ERRORS as error:
+            return [f"The Docker engine does not answer properly: {explain(error)}"]
+
+    def prepare(self, spec: ServerSpec, events: Events) -> str | None:
+        if not spec.image:
+            raise LaunchError(_no_image(spec))
+        digest = docker_engine.ensure_image(self.client, spec.image, events)
+        self._reclaim_caches(spec)  # a run that was killed could not
+        return digest
+
+    def start(self, spec: ServerSpec, log: Path) -> "DockerServer":
+        name = _container_name(spec)
+        bridged = spec.network == "bridge"
+        port = CONTAINER_PORT if bridged else free_port()
+        command = spec.command(ALL_INTERFACES if bridged else LOOPBACK, port)
+        try:
+            if problem := next(self._obstacles(spec), None):
+                raise LaunchError(problem)
+            config = self._config(spec, command) | {"name": name}
+            # Ctrl-C does not reach a worker thread, and leaving the block waits for it. So the
+            # engine is never still making the container when we ask for its removal.
+            with ThreadPoolExecutor(1) as worker:
+                container = worker.submit(self._create_and_start, config).result()
+            url = f"http://{LOOPBACK}:{_published_port(container) if bridged else port}"
+            return DockerServer(
+                container, url, command, log, self._grace_s, partial(self._reclaim_caches, spec)
+            )
+        except BaseException as error:
+            if "client" in vars(self):
+                self._remove(name)
+            if isinstance(error, ENGINE_ERRORS):
+                raise _start_error(explain(error)) from error
+            raise
+
+    def _obstacles(self, spec: ServerSpec) -> Iterator[str]:
+        if not spec.image:
+            yield _no_image(spec)
+        if spec.network == "bridge" and not docker_engine.has_bridge(self.client):
+            yield NO_BRIDGE
+        for path in spec.local_paths:
+            if not path.exists():
+                yield f"{path} does not exist, so it cannot be mounted. Check the path in the matrix."
+            elif ":" in f"{path}{path.resolve()}":
+                yield f"{path} has a colon in its path, which Docker cannot mount. Rename it."
+
+    def _config(self, spec: ServerSpec, command: list[str]) -> dict[str, Any]:
+        form = spec.gpu_request
+        if form == "auto" and spec.gpus:
+            form = docker_engine.best_gpu_form(self.client)
+        docker_config.make_cache_folders()
+        config = docker_config.container_config(spec, command, form)
+        secrets.remember_env(config["environment"])
+        for value in secrets.flag_secrets(command).values():
+            secrets.remember(value)
+        return config | {"labels": owner.labels(self._run_id, spec.name)}
+
+    def _create_and_start(self, config: dict[str, Any]) -> Container:
+        ulimits = self._ulimits
+        try:
+            container = self.client.containers.create(**config, ulimits=ulimits)
+            container.start()
+        except APIError as error:
+            if not ulimits or not re.search("rlimit|ulimit", explain(error), re.IGNORECASE):
+                raise
+            # A rootless engine may not raise them, and most servers do without.
+            self._remove(config["name"])
+            self._ulimits = []
+            return self._create_and_start(config)
+        return container
+
+    def _remove(self, name: str) -> None:
+        with suppress(*ENGINE_ERRORS):
+            self.client.api.remove_container(name, force=True, v=True)
+
+    def _reclaim_caches(self, spec: ServerSpec) -> None:
+        """Makes ours what a container wrote as root, or our own downloads would fail there later."""
+        for folder in (caches.hub_cache(), caches.compile_cache()):
+            paths = [f"/reclaim/{path.relative_to(folder)}" for path in caches.left_by_root(folder)]
+            for first in range(0, len(paths), _CHOWN_BATCH):
+                name = _container_name(spec)
+                chown = ["chown", "-Rh", f"{os.getuid()}:{os.getgid()}", *paths[first : first + _CHOWN_BATCH]]
+                try:
+                    with suppress(*ENGINE_ERRORS):
+                        container = self.client.containers.create(
+                            spec.image or "",
+                            name=name,
+                            entrypoint=chown,
+                            user="0",
+                            network_mode="none",
+                            volumes=[*spec.volumes, f"{folder}:/reclaim:rw"],
+                            labels=owner.labels(self._run_id, spec.name),
+                        )
+                        container.start()
+                        container.wait(timeout=60)
+                finally:
+                    self._remove(name)
+
+
+class DockerServer:
+    def __init__(
+        self,
+        container: Container,
+        url: str,
+        command: list[str],
+        log: Path,
+        grace_s: int,
+        after_stop: Callable[[], None],
+    ) -> None:
+        self.url = url
+        self.command = command
+        self._container = container
+        self._grace_s = grace_s
+        self._after_stop = after_stop
+        self._ending: str | None = None
+        self._stopping = threading.Lock()
+        self._stopped = False
+        self._log = LogWriter(self._output(), log)
+        # One request that waits, so that `ended` asks nothing of the engine during a pass.
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
+
+    def ended(self) -> str | None:
+        return self._ending
+
+    def stop(self) -> None:
+        with self._stopping:
+            if self._stopped:
+                return
+            try:
+                with suppress(*ENGINE_ERRORS):
+                    self._container.stop(timeout=self._grace_s)
+                self._watcher.join(5)
+                self._log.finish()
+            finally:  # a second Ctrl-C cuts the grace short
+                with suppress(*ENGINE_ERRORS):
+                    self._container.remove(force=True, v=True)
+            self._stopped = True
+            self._after_stop()
+
+    def _output(self) -> Iterator[bytes]:
+        with suppress(*ENGINE_ERRORS):
+            seen = 0
+            for chunk in self._container.logs(stream=True, follow=True):
+                seen += len(chunk)
+                yield chunk
+            # Following can end before the last lines are stored, and those say why a server died.
+            self._container.wait()
+            for chunk in self._container.logs(stream=True, follow=False):
+                yield chunk[seen:]
+                seen = max(0, seen - len(chunk))
+
+    def _watch(self) -> None:
+        try:
+            ending = f"exited with status {self._container.wait()['StatusCode']}"
+        except (*ENGINE_ERRORS, ValueError) as error:
+            self._ending = f"was lost along with the Docker engine ({explain(error)})"
+            return
+        with suppress(*ENGINE_ERRORS):
+            self._container.reload()
+            if self._container.attrs["State"].get("OOMKilled"):
+                ending += " after running out of host memory (OOMKilled)"
+        self._ending = ending
+
+
+def _published_port(container: Container) -> int:
+    container.reload()
+    if bindings := container.ports.get(docker_config.PUBLISHED):
+        return int(bindings[0]["HostPort"])
+    if container.status == "running":
+        raise LaunchError(NO_BRIDGE)
+    return 0  # it has ended already, and its log says why; nothing else can answer on this port
+
+
+def _container_name(spec: ServerSpec) -> str:
+    return f"orchestrate-{re.sub(r'[^A-Za-z0-9_.-]', '-', spec.name)}-{uuid.uuid4().hex[:8]}"
+
+
+def _no_image(spec: ServerSpec) -> str:
+    return f"{spec.name} has no image. Give its engine an `image`, or set `runtime: process`."
+
+
+def _start_error(cause: str) -> LaunchError:
+    message = f"The container could not be started: {secrets.scrub(cause).rstrip('.')}."
+    if "could not select device driver" in cause or "CDI device" in cause:
+        message += " Docker cannot hand out GPUs: install the NVIDIA Container Toolkit and restart Docker."
+    elif "executable file not found" in cause:
+        message += " Set the engine's `command` to a program that the image has."
+    return LaunchError(message, transient="already allocated" in cause or "already in use" in cause)

@@ -1,0 +1,175 @@
+"""Fetches a model from the Hugging Face hub once, so that no launch is timed with a download in it."""
+
+import errno
+import os
+import queue
+import shutil
+import threading
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from huggingface_hub import HfApi, hf_hub_download
+from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+from huggingface_hub.utils.tqdm import tqdm
+
+from orchestrator.model.errors import LaunchError
+from orchestrator.model.events import Events, Meter
+from orchestrator.model.secrets import scrub
+from orchestrator.runtimes.caches import hub_cache
+
+_WORKERS = 8
+_ASK_S = 20
+_OTHER_FOLDERS = {"onnx", "openvino", "coreml", "original", "metal", "runs"}
+_OTHER_FORMATS = {".onnx", ".onnx_data", ".h5", ".msgpack", ".ot", ".tflite", ".mlmodel", ".gguf"}
+_PICKLES = {".bin", ".pt", ".pth", ".ckpt"}
+
+
+def fetch_model(repo_id: str, events: Events) -> str:
+    """Returns the commit that the cache now holds as `main`. Raises LaunchError."""
+    folder = hub_cache() / f"models--{repo_id.replace('/', '--')}"
+    try:
+        info = HfApi(endpoint=_endpoint()).model_info(repo_id, files_metadata=True, timeout=_ASK_S)
+    except Exception as error:  # their types change with the hub client's HTTP library
+        if revision := _cached_revision(folder):
+            events.warn(f"The hub did not answer for {repo_id}; using the cached revision {revision[:12]}.")
+            return revision
+        raise _explained(repo_id, error) from error
+    revision = str(info.sha)
+    sizes = {file.rfilename: file.size for file in info.siblings or []}
+    snapshot = folder / "snapshots" / revision
+    missing = {name: sizes[name] for name in needed_files(list(sizes)) if not (snapshot / name).exists()}
+    try:
+        if missing:
+            _check_space(repo_id, sum(size or 0 for size in missing.values()), folder)
+            with events.download(repo_id) as meter:
+                _download(repo_id, revision, missing, meter)
+        # Written last, so that it never names a snapshot that we left incomplete.
+        _set_main(folder, revision)
+    except LaunchError:
+        raise
+    except Exception as error:
+        raise _explained(repo_id, error) from error
+    return revision
+
+
+def needed_files(names: list[str]) -> list[str]:
+    """Without second copies of the weights. GGUF repositories hold many, and the engine picks its own."""
+    paths = [PurePosixPath(name) for name in names]
+    paths = [
+        path for path in paths if path.parts[0] not in _OTHER_FOLDERS and path.suffix not in _OTHER_FORMATS
+    ]
+    if any(path.suffix == ".safetensors" for path in paths):
+        paths = [path for path in paths if path.suffix not in _PICKLES]
+    if any(path.match("model*.safetensors") for path in paths):
+        paths = [path for path in paths if not path.match("consolidated*.safetensors")]
+    return [str(path) for path in paths]
+
+
+def _endpoint() -> str | None:
+    return os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
+
+
+def _cached_revision(folder: Path) -> str | None:
+    try:
+        revision = (folder / "refs" / "main").read_text().strip()
+    except (OSError, ValueError):
+        return None
+    # Loading a tokenizer leaves a snapshot too, without weights.
+    files = (folder / "snapshots" / revision).rglob("*")
+    weights = {".safetensors", ".gguf", *_PICKLES}
+    return revision if revision and any(file.suffix in weights and file.exists() for file in files) else None
+
+
+def _set_main(folder: Path, revision: str) -> None:
+    ref = folder / "refs" / "main"
+    if ref.exists() and ref.read_text() == revision:
+        return
+    ref.parent.mkdir(parents=True, exist_ok=True)
+    draft = folder / f"main.{os.getpid()}.tmp"
+    draft.write_text(revision)
+    draft.replace(ref)
+
+
+def _check_space(repo_id: str, needed: int, folder: Path) -> None:
+    hub_cache().mkdir(parents=True, exist_ok=True)
+    free = shutil.disk_usage(hub_cache()).free
+    begun = sum(file.stat().st_size for file in folder.glob("blobs/*.incomplete"))
+    if needed - begun > free:
+        raise LaunchError(
+            f"{repo_id} needs {needed / 1e9:.1f} GB, and {hub_cache()} has {free / 1e9:.1f} GB free. "
+            "Make space, or set HF_HOME to a larger disk."
+        )
+
+
+def _download(repo_id: str, revision: str, sizes: dict[str, int | None], meter: Meter) -> None:
+    done = dict.fromkeys(sizes, 0)
+    total = None if None in sizes.values() else sum(size or 0 for size in sizes.values())
+    outcomes: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+    waiting = list(sizes)
+
+    def work() -> None:
+        while True:
+            try:
+                name = waiting.pop()
+            except IndexError:
+                return
+            try:
+                path = hf_hub_download(
+                    repo_id,
+                    name,
+                    revision=revision,
+                    cache_dir=hub_cache(),
+                    endpoint=_endpoint(),
+                    tqdm_class=_counter(done, name),
+                )
+                done[name] = Path(path).stat().st_size
+                outcomes.put(None)
+            except Exception as error:
+                outcomes.put(error)
+
+    # Daemon threads, since a pool would make Ctrl-C wait for files of many gigabytes.
+    for _ in range(_WORKERS):
+        threading.Thread(target=work, daemon=True).start()
+    try:
+        left = len(sizes)
+        while left:
+            try:
+                if error := outcomes.get(timeout=0.2):
+                    raise error
+                left -= 1
+            except queue.Empty:
+                pass
+            meter(sum(done.values()), total)
+    finally:
+        waiting.clear()
+
+
+def _counter(done: dict[str, int], name: str) -> Any:
+    """A progress bar class that draws nothing and counts one file's bytes into `done`."""
+
+    class Counter(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(total=options.get("total"), disable=True)  # type: ignore[no-untyped-call]
+            self._bytes = options.get("initial") or 0
+
+        def update(self, n: float | None = 1) -> None:
+            self._bytes += int(n or 0)
+            done[name] = max(done[name], self._bytes)
+
+    return Counter
+
+
+def _explained(repo_id: str, error: Exception) -> LaunchError:
+    causes = [error, error.__cause__]
+    if any(isinstance(cause, GatedRepoError) for cause in causes):
+        return LaunchError(f"{repo_id} is gated. Accept its terms on the hub, and set HF_TOKEN.")
+    if any(isinstance(cause, RepositoryNotFoundError | HFValidationError) for cause in causes):
+        return LaunchError(
+            f"{repo_id} was not found on the hub. Check the name; set HF_TOKEN if it is private."
+        )
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
+        return LaunchError(f"No space is left in {hub_cache()} for {repo_id}. Set HF_HOME to a larger disk.")
+    if isinstance(error, PermissionError):
+        return LaunchError(f"{error.filename} is not writable. Change its owner, or set HF_HOME elsewhere.")
+    cause = scrub(str(error).strip().partition("\n")[0]) or type(error).__name__
+    return LaunchError(f"{repo_id} could not be fetched from the hub: {cause}", transient=True)

@@ -1,0 +1,40 @@
+"""The runtimes, by the name that a matrix gives them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from orchestrator.runtimes.base import ALL_INTERFACES, LOOPBACK, Runtime
+
+
+def _docker(run_id: str) -> Runtime:
+    from orchestrator.runtimes.docker import DockerRuntime
+
+    return DockerRuntime(run_id)
+
+
+def _process(run_id: str) -> Runtime:
+    from orchestrator.runtimes.process import ProcessRuntime
+
+    return ProcessRuntime(run_id)
+
+
+class _Entry(NamedTuple):
+    create: Callable[[str], Runtime]
+    in_container: bool
+
+
+RUNTIMES = {"docker": _Entry(_docker, True), "process": _Entry(_process, False)}
+
+
+def create(name: str, run_id: str) -> Runtime:
+    """Connects to nothing and starts nothing."""
+    return RUNTIMES[name].create(run_id)
+
+
+def in_container(name: str) -> bool:
+    return RUNTIMES[name].in_container
+
+
+def listen_host(name: str, network: str) -> str:
+    """A bridged container's own loopback cannot be reached through its published port."""
+    return ALL_INTERFACES if in_container(name) and network == "bridge" else LOOPBACK
