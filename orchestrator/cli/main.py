@@ -66,7 +66,7 @@ def run(
         bool, typer.Option("--rehearse", help="Use simulated servers: no GPU, no download.")
     ] = False,
 ) -> None:
-    """Launch and measure every service of a matrix, and write the report."""
+    """Measure every service of a matrix, and write the report."""
     from orchestrator.plan.expand import plan_matrix
     from orchestrator.plan.rehearsal import rehearsal
 

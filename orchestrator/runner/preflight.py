@@ -7,8 +7,6 @@ from orchestrator.model.errors import InputError
 from orchestrator.model.run import Gpu
 from orchestrator.plan.plan import Plan, PlannedService
 from orchestrator.runtimes.base import Runtime
-from orchestrator.runtimes.gpus import NO_GPU
-from orchestrator.runtimes.registry import in_container
 
 
 def with_gpus(plan: Plan, gpus: list[Gpu]) -> Plan:
@@ -46,8 +44,6 @@ def check(plan: Plan, runtime: Runtime, gpus: list[Gpu]) -> None:
 
 def _gpu_problems(plan: Plan, gpus: list[Gpu]) -> list[str]:
     wanted = max(planned.service.gpu_count or 0 for planned in plan.services)
-    if not gpus:
-        return [NO_GPU] if wanted and not in_container(plan.matrix.runtime) else []
-    if wanted > len(gpus):
+    if gpus and wanted > len(gpus):  # with none at all, the runtime says so
         return [f"The matrix wants {wanted} GPUs a service, and {len(gpus)} can be used here. Lower `gpus`."]
     return []

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from orchestrator.load.prompts.draw import PromptSet, draw_prompts
-from orchestrator.load.prompts.tokenizer import load_tokenizer
+from orchestrator.load.prompts.tokenizer import Tokenizer, load_tokenizer
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import WorkloadInfo
 from orchestrator.plan.plan import PlannedCell
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
 
 
 def draw_workloads(
@@ -21,7 +17,7 @@ def draw_workloads(
     """`model` lends its tokenizer to datasets that are filtered by length."""
 
     @cache
-    def tokenizer() -> "Tokenizer | None":
+    def tokenizer() -> Tokenizer | None:
         try:
             return load_tokenizer(model) if model else None
         except InputError:
