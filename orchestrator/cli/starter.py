@@ -17,4 +17,6 @@ def write_starter(path: Path) -> None:
         raise InputError(f"{path}: already exists, and was left as it is. Name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes((files("orchestrator.matrix") / "starter.yaml").read_bytes())
-    path.with_name("matrix.schema.json").write_text(schema_text() + "\n")
+    schema = path.with_name("matrix.schema.json")
+    if not schema.exists():
+        schema.write_text(schema_text() + "\n")

@@ -32,6 +32,8 @@ class Adapter:
     methods: tuple[str, ...] = ()
     flag_aliases: ClassVar[Mapping[str, str]] = {}
     speculation_flags: tuple[str, ...] = ()  # set from the matrix's axes, so refused in `args`
+    model_flags: tuple[str, ...] = ("--model",)  # likewise
+    revision_flag: str | None = None
     health_path = "/health"
     version_source: tuple[str, str] | None = None  # the path, and the key in its JSON
     api_key_env: str | None = None

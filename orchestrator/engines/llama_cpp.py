@@ -37,6 +37,7 @@ class LlamaCpp(Adapter):
         "--spec-draft-n-max",
         "--spec-ngram-simple-size-m",
     )
+    model_flags = ("-m", "--model", "-hf", "--hf-repo")
     version_source = ("/props", "build_info")
     api_key_env = "LLAMA_API_KEY"
     fetches_own_weights = True  # a hub repository holds many quantisations, and only llama.cpp picks one

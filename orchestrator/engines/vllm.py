@@ -19,6 +19,7 @@ class Vllm(Adapter):
         "-sc": "--speculative-config",
     }
     speculation_flags = ("--speculative-config", "--spec-method", "--spec-model", "--spec-tokens")
+    revision_flag = "--revision"
     version_source = ("/version", "version")
     api_key_env = "VLLM_API_KEY"
 
@@ -39,6 +40,11 @@ class Vllm(Adapter):
         if spec.method == "suffix":
             config["suffix_decoding_max_cached_requests"] = 0  # or it would replay the last pass's answers
         return ["--speculative-config", json.dumps(config | spec.options, separators=(",", ":"))]
+
+    def spec_problem(self, spec: Speculation) -> str | None:
+        if spec.options.get("rejection_sample_method") == "synthetic":
+            return "rejection_sample_method: synthetic invents its acceptance, so it measures nothing real."
+        return None
 
     def request_body(self, salt: str) -> dict[str, Any]:
         return {"cache_salt": salt, "stream_options": {"continuous_usage_stats": True}}

@@ -4,7 +4,7 @@ Whoever first sees a secret calls `remember`; whoever writes text calls `scrub`.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 MASK = "***"
@@ -54,19 +54,22 @@ def scrub(text: str) -> str:
     return _SECRET_SHAPE.sub(MASK, text)
 
 
-def scrub_data(data: Any) -> Any:
+def scrub_data(data: Any, keep: Container[str] = ()) -> Any:
     """A copy of JSON-like data without secrets, found by value and by the name of their key or flag."""
     if isinstance(data, str):
         return scrub(data)
     if isinstance(data, dict):
-        return {
-            key: MASK if value and isinstance(value, str) and is_secret_name(str(key)) else scrub_data(value)
-            for key, value in data.items()
-        }
+        return {key: _scrub_entry(key, value, keep) for key, value in data.items()}
     if isinstance(data, list):
-        items = [scrub_data(item) for item in data]
+        items = [scrub_data(item, keep) for item in data]
         if all(isinstance(item, str) for item in data):
             for index, value in flag_secrets(data).items():
                 items[index] = data[index].removesuffix(value) + MASK
         return items
     return data
+
+
+def _scrub_entry(key: Any, value: Any, keep: Container[str]) -> Any:
+    if isinstance(value, str) and key in keep:
+        return value
+    return MASK if value and isinstance(value, str) and is_secret_name(str(key)) else scrub_data(value, keep)

@@ -5,13 +5,24 @@ from pathlib import Path
 from orchestrator.engines.base import Adapter, Speculation
 from orchestrator.engines.flags import Flags
 from orchestrator.matrix.read import MatrixFile
-from orchestrator.matrix.schema import Matrix
+from orchestrator.matrix.schema import Matrix, Workload
 from orchestrator.matrix.suggest import nearest
 from orchestrator.plan.axes import Arm, Keys
 from orchestrator.plan.service import target_model
 
 # Through `options` these would make the server run something other than the service's name says.
-_AXIS_OPTIONS = {"num_speculative_tokens": "spec_tokens", "model": "draft_model"}
+_AXIS_OPTIONS = {"num_speculative_tokens": "spec_tokens", "model": "draft_model", "method": "method"}
+# Through `extra_body` these would make the run differ from its record.
+_OWN_FIELDS = {
+    "max_tokens",
+    "max_completion_tokens",
+    "temperature",
+    "model",
+    "messages",
+    "prompt",
+    "n",
+    "stream",
+}
 
 
 def check_arm(source: MatrixFile, matrix: Matrix, arm: Arm, adapter: Adapter, folder: Path) -> None:
@@ -48,6 +59,8 @@ def _check_args(source: MatrixFile, keys: Keys, args: list[str], adapter: Adapte
     for name in Flags(args, adapter.flag_aliases).names:
         if name in ("--host", "--port"):
             source.problem(keys, f"remove {name}: each launch gets a free port on loopback.")
+        elif name in adapter.model_flags:
+            source.problem(keys, f"remove {name}: it is set from `model`.")
         elif name.partition(".")[0] in adapter.speculation_flags:
             source.problem(keys, f"remove {name}: it is set from spec_methods, spec_tokens and options.")
 
@@ -73,3 +86,9 @@ def check_names(source: MatrixFile, matrix: Matrix, all_arms: list[Arm]) -> None
         source.problem(
             ("baseline",), f"no service is named '{matrix.baseline}'.{nearest(matrix.baseline, names)}"
         )
+
+
+def check_workload(source: MatrixFile, keys: Keys, workload: Workload) -> None:
+    for name in sorted(_OWN_FIELDS & workload.extra_body.keys()):
+        instead = f" Use the workload's own `{name}`." if name in Workload.model_fields else ""
+        source.problem((*keys, "extra_body", name), f"orchestrate sets this field itself.{instead}")

@@ -13,7 +13,7 @@ from orchestrator.model.cell import Load
 from orchestrator.model.errors import InputError
 from orchestrator.plan import locations
 from orchestrator.plan.axes import Arm, arms
-from orchestrator.plan.checks import check_arm, check_names
+from orchestrator.plan.checks import check_arm, check_names, check_workload
 from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
 from orchestrator.plan.service import plan_service
 from orchestrator.runtimes.registry import in_container
@@ -34,6 +34,7 @@ def plan_matrix(path: Path, overrides: Sequence[str] = (), only: Sequence[str] =
     for arm in all_arms:
         if arm.key in definitions:
             check_arm(source, matrix, arm, ADAPTERS[definitions[arm.key].adapter], folder)
+    check_workload(source, ("workload",), matrix.workload)
     check_names(source, matrix, all_arms)
     if source.problems:
         raise InputError(*dict.fromkeys(source.problems))
@@ -90,12 +91,14 @@ def _definition(source: MatrixFile, matrix: Matrix, key: str, folder: Path) -> D
 
 
 def _assign_baselines(services: list[PlannedService], chosen: str | None) -> None:
-    own: dict[str, str] = {}
-    for planned in services:
-        if planned.service.spec_method is None:
-            own.setdefault(planned.service.engine, planned.service.name)
-    for planned in services:
-        planned.service.baseline = chosen or own.get(planned.service.engine)
+    """The engine's first service without speculation; of several, the first on the same model."""
+    plain = [planned.service for planned in services if planned.service.spec_method is None]
+    by_engine = {one.engine: one.name for one in reversed(plain)}
+    by_model = {(one.engine, one.model): one.name for one in reversed(plain)}
+    for service in (planned.service for planned in services):
+        service.baseline = chosen or by_model.get(
+            (service.engine, service.model), by_engine.get(service.engine)
+        )
 
 
 def _cells(matrix: Matrix, folder: Path) -> list[PlannedCell]:

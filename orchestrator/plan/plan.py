@@ -1,8 +1,11 @@
 """What a run will do, worked out before anything starts."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from orchestrator.engines.flags import Flags
+from orchestrator.engines.registry import ADAPTERS
 from orchestrator.matrix.schema import Matrix, Workload
 from orchestrator.model.cell import Cell, Load
 from orchestrator.model.service import Service
@@ -20,6 +23,15 @@ class PlannedService:
     hub_models: list[str] = field(default_factory=list)  # to fetch before the first launch
     required_paths: list[Path] = field(default_factory=list)
     gpu_optional: bool = False  # a local process for which the matrix did not ask for one
+    image_digest: str | None = None  # once the image is here
+
+    def flag(self, name: str) -> str | None:
+        return Flags(self.server.flags, ADAPTERS[self.adapter].flag_aliases).value(name)
+
+    @property
+    def api_key(self) -> str | None:
+        variable = ADAPTERS[self.adapter].api_key_env or ""
+        return self.flag("--api-key") or self.server.env.get(variable) or os.environ.get(variable)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """One launch of one service: start it, measure its cells, stop it."""
 
-import os
 import socket
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from orchestrator.engines.flags import Flags
 from orchestrator.engines.registry import ADAPTERS
 from orchestrator.load.prompts.draw import PromptSet
 from orchestrator.load.target import Target
@@ -30,7 +28,7 @@ class Launcher:
     prompts: dict[str, PromptSet]
     events: Events
 
-    def launch(self, planned: PlannedService, index: int, digest: str | None) -> None:
+    def launch(self, planned: PlannedService, index: int) -> None:
         """A failure is recorded in the service's cells and goes no further."""
         name = planned.service.name
         log = self.run.new_log(name, index)
@@ -38,7 +36,7 @@ class Launcher:
             service=name,
             index=index,
             started_at=timestamp(),
-            image_digest=digest,
+            image_digest=planned.image_digest,
             node=socket.gethostname(),
             gpus=planned.server.gpus,
             log_file=self.run.relative(log),
@@ -74,7 +72,7 @@ class Launcher:
     def _connect(self, planned: PlannedService, server: Server, record: Launch) -> Measurer:
         adapter = ADAPTERS[planned.adapter]
         record.command = server.command
-        target = Target(server.url, planned.service.model or "", api_key=_api_key(planned))
+        target = Target(server.url, planned.service.model or "", api_key=planned.api_key)
         self.events.status(f"{record.service}, waiting for health")
         with target.http(timeout=10) as http:
             health.wait_until_healthy(
@@ -97,10 +95,3 @@ class Launcher:
                     self.fail(measurer.service, self.plan.cells[position:], str(failure))
                     return
                 self.fail(measurer.service, [cell], str(failure))
-
-
-def _api_key(planned: PlannedService) -> str | None:
-    adapter = ADAPTERS[planned.adapter]
-    variable = adapter.api_key_env or ""
-    flag = Flags(planned.server.flags, adapter.flag_aliases).value("--api-key")
-    return flag or planned.server.env.get(variable) or os.environ.get(variable)

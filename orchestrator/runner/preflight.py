@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from orchestrator.load.limits import ensure_open_files
+from orchestrator.load.target import Target
 from orchestrator.model.errors import InputError
 from orchestrator.model.run import Gpu
 from orchestrator.plan.plan import Plan, PlannedService
-from orchestrator.runtimes.base import Runtime
+from orchestrator.runtimes.base import LOOPBACK, Runtime
 
 
 def with_gpus(plan: Plan, gpus: list[Gpu]) -> Plan:
@@ -36,6 +37,8 @@ def check(plan: Plan, runtime: Runtime, gpus: list[Gpu]) -> None:
     ]
     try:
         ensure_open_files(max(cell.load.concurrency or 1 for cell in plan.cells))
+        for planned in plan.services:
+            Target(f"http://{LOOPBACK}", "", planned.api_key)  # refuses a key that no header can carry
     except InputError as error:
         problems += error.problems
     if problems:

@@ -11,19 +11,20 @@ from orchestrator.model.events import Events
 from orchestrator.plan.plan import Plan, PlannedService
 from orchestrator.runner import preflight
 from orchestrator.runner.describe import new_info
+from orchestrator.runner.fetch import fetch
 from orchestrator.runner.finish import Finished, measure_and_report
 from orchestrator.runner.launch import Launcher
 from orchestrator.runner.prompts import draw_workloads
 from orchestrator.runner.signals import interruptible, uninterrupted
 from orchestrator.runtimes import registry
 from orchestrator.runtimes.gpus import visible_gpus
-from orchestrator.store.rundir import RunDir
+from orchestrator.store.rundir import RunDir, check_unused
 
 
 def run_plan(plan: Plan, out: Path | None, events: Events) -> Finished:
     secrets.remember_env(os.environ)
     with interruptible():
-        run = RunDir.unused(plan.matrix.name, out)
+        check_unused(out)
         runtime = registry.create(plan.matrix.runtime, uuid.uuid4().hex[:12])
         gpus = [] if plan.simulated else visible_gpus()
         plan = preflight.with_gpus(plan, gpus)
@@ -41,17 +42,21 @@ def run_plan(plan: Plan, out: Path | None, events: Events) -> Finished:
             for cell in plan.cells
         ]
         with uninterrupted():
-            run.create(info, cells)
+            run = RunDir.create(info, cells, out)
         events.begin(cells, run.path, plan.simulated)
         launcher = Launcher(plan, run, runtime, prompts, events)
         return measure_and_report(run, lambda: _launch_all(launcher), events)
 
 
 def _launch_all(launcher: Launcher) -> None:
-    digests = _fetch(launcher)
-    ready = [planned for planned in launcher.plan.services if planned.service.name in digests]
+    ready = []
+    for planned in launcher.plan.services:
+        try:
+            ready.append(fetch(planned, launcher.runtime, launcher.run, launcher.events))
+        except LaunchError as error:
+            launcher.fail(planned.service.name, launcher.plan.cells, str(error))
     for index, planned in rounds(ready, launcher.plan.matrix.launches):
-        launcher.launch(planned, index, digests[planned.service.name])
+        launcher.launch(planned, index)
 
 
 def rounds(services: Sequence[PlannedService], launches: int) -> Iterator[tuple[int, PlannedService]]:
@@ -60,26 +65,3 @@ def rounds(services: Sequence[PlannedService], launches: int) -> Iterator[tuple[
     for index in range(launches):
         for position in range(len(services)):
             yield index + 1, services[(position + index * step) % len(services)]
-
-
-def _fetch(launcher: Launcher) -> dict[str, str | None]:
-    """Gets images and weights ahead. Returns the image digest of each service that can run."""
-    digests = {}
-    for planned in launcher.plan.services:
-        try:
-            digest = launcher.runtime.prepare(planned.server, launcher.events)
-            for model in planned.hub_models:
-                _fetch_model(model, launcher)
-            digests[planned.service.name] = digest
-        except LaunchError as error:
-            launcher.fail(planned.service.name, launcher.plan.cells, str(error))
-    return digests
-
-
-def _fetch_model(model: str, launcher: Launcher) -> None:
-    from orchestrator.runtimes.hub import fetch_model
-
-    if model not in launcher.run.read_info().model_revisions:
-        revision = fetch_model(model, launcher.events)
-        with launcher.run.editing_info() as info:
-            info.model_revisions[model] = revision

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from docker.types import DeviceRequest, LogConfig, Ulimit
+from huggingface_hub import get_token
 
 from orchestrator.runtimes.base import CONTAINER_PORT, LOOPBACK, ServerSpec
 from orchestrator.runtimes.caches import compile_cache, hub_cache
@@ -15,7 +16,7 @@ CACHE_MOUNT = "/root/.cache"
 HUB_MOUNT = f"{CACHE_MOUNT}/huggingface/hub"
 PUBLISHED = f"{CONTAINER_PORT}/tcp"
 ULIMITS = [Ulimit(name="memlock", soft=-1, hard=-1), Ulimit(name="stack", soft=2**26, hard=2**26)]
-_PASSED_ON = ("HF_TOKEN", "HF_ENDPOINT", "HF_HUB_OFFLINE")
+_PASSED_ON = ("HF_ENDPOINT", "HF_HUB_OFFLINE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 
 
 def container_config(spec: ServerSpec, command: list[str], gpu_form: str) -> dict[str, Any]:
@@ -42,6 +43,8 @@ def container_config(spec: ServerSpec, command: list[str], gpu_form: str) -> dic
 def _environment(spec: ServerSpec, gpu_form: str) -> dict[str, str]:
     env = {"HF_HUB_CACHE": HUB_MOUNT, "PYTHONUNBUFFERED": "1"}
     env |= {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+    if token := get_token():  # HF_TOKEN, or the one that `hf auth login` saved
+        env["HF_TOKEN"] = token
     env |= spec.env
     if not spec.gpus or gpu_form == "cdi":
         # CUDA images ask for every GPU here, and get them where nvidia is the default runtime.

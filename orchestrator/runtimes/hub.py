@@ -24,13 +24,15 @@ _OTHER_FORMATS = {".onnx", ".onnx_data", ".h5", ".msgpack", ".ot", ".tflite", ".
 _PICKLES = {".bin", ".pt", ".pth", ".ckpt"}
 
 
-def fetch_model(repo_id: str, events: Events) -> str:
-    """Returns the commit that the cache now holds as `main`. Raises LaunchError."""
+def fetch_model(repo_id: str, events: Events, branch: str = "main") -> str:
+    """Returns the commit that the cache now holds for the branch, tag or commit. Raises LaunchError."""
     folder = hub_cache() / f"models--{repo_id.replace('/', '--')}"
     try:
-        info = HfApi(endpoint=_endpoint()).model_info(repo_id, files_metadata=True, timeout=_ASK_S)
+        info = HfApi(endpoint=_endpoint()).model_info(
+            repo_id, revision=branch, files_metadata=True, timeout=_ASK_S
+        )
     except Exception as error:  # their types change with the hub client's HTTP library
-        if revision := _cached_revision(folder):
+        if revision := _cached_revision(folder, branch):
             events.warn(f"The hub did not answer for {repo_id}; using the cached revision {revision[:12]}.")
             return revision
         raise _explained(repo_id, error) from error
@@ -44,7 +46,7 @@ def fetch_model(repo_id: str, events: Events) -> str:
             with events.download(repo_id) as meter:
                 _download(repo_id, revision, missing, meter)
         # Written last, so that it never names a snapshot that we left incomplete.
-        _set_main(folder, revision)
+        _set_ref(folder, branch, revision)
     except LaunchError:
         raise
     except Exception as error:
@@ -69,19 +71,19 @@ def _endpoint() -> str | None:
     return os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
 
 
-def _cached_revision(folder: Path) -> str | None:
+def _cached_revision(folder: Path, branch: str) -> str | None:
     try:
-        revision = (folder / "refs" / "main").read_text().strip()
+        revision = (folder / "refs" / branch).read_text().strip()
     except (OSError, ValueError):
-        return None
+        revision = branch  # it may be a commit itself
     # Loading a tokenizer leaves a snapshot too, without weights.
     files = (folder / "snapshots" / revision).rglob("*")
     weights = {".safetensors", ".gguf", *_PICKLES}
     return revision if revision and any(file.suffix in weights and file.exists() for file in files) else None
 
 
-def _set_main(folder: Path, revision: str) -> None:
-    ref = folder / "refs" / "main"
+def _set_ref(folder: Path, branch: str, revision: str) -> None:
+    ref = folder / "refs" / branch
     if ref.exists() and ref.read_text() == revision:
         return
     ref.parent.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,9 @@
 """The run directory. No other code knows its file names."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -13,11 +14,13 @@ from orchestrator.model.cell import Cell, Pass
 from orchestrator.model.errors import InputError
 from orchestrator.model.request import Request
 from orchestrator.model.run import FORMAT_VERSION, RunInfo
-from orchestrator.model.secrets import scrub, scrub_data
+from orchestrator.model.secrets import scrub_data
 from orchestrator.store import records
 from orchestrator.store.atomic import write_atomically
 
 RESULTS = Path("bench_results")
+# Files refer to each other by these, so they stay whole even if some password happens to be part of one.
+_NAMES = {"name", "service", "baseline", "engine", "variant", "workload", "kind", "requests_file", "log_file"}
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
@@ -31,22 +34,28 @@ class RunDir:
         self._info = path / "run.json"
 
     @classmethod
-    def unused(cls, name: str, out: Path | None) -> "RunDir":
-        """The place for a new run. Nothing is written yet."""
-        if out is None:
-            stem = f"{name}_{datetime.now():%Y%m%d_%H%M%S}"
-            out = _free_name(RESULTS, stem, "")
-        elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise InputError(f"{out}: already holds files. Choose a new or empty folder for --out.")
-        return cls(out)
-
-    def create(self, info: RunInfo, cells: Sequence[Cell]) -> None:
+    def create(cls, info: RunInfo, cells: Sequence[Cell], out: Path | None) -> "RunDir":
+        """A new run directory, in `out` or else under bench_results."""
         try:
-            self.write_info(info)
+            run = cls._claim(info.name, out)
+            run.write_info(info)
         except OSError as error:
-            raise InputError(f"{self.path}: cannot be written: {error.strerror}.") from None
+            raise InputError(f"{out or RESULTS}: cannot be written: {error.strerror}.") from None
         for cell in cells:
-            self.write_cell(cell)
+            run.write_cell(cell)
+        return run
+
+    @classmethod
+    def _claim(cls, name: str, out: Path | None) -> "RunDir":
+        """Making `logs` succeeds for only one of two runs that start at the same moment."""
+        stem = f"{name}_{datetime.now():%Y%m%d_%H%M%S}"
+        while True:
+            check_unused(out)
+            path = out or _free_name(RESULTS, stem, "")
+            path.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                (path / "logs").mkdir()
+                return cls(path)
 
     def read_info(self) -> RunInfo:
         if not self._info.is_file():
@@ -118,8 +127,13 @@ class RunDir:
         return path.relative_to(self.path).as_posix()
 
     def write(self, path: Path, content: str | bytes) -> None:
-        """For the summary, report and chart paths above."""
-        write_atomically(path, scrub(content).encode() if isinstance(content, str) else content)
+        """For the summary, report and chart paths above. They derive from what is stored, so hold no secret."""
+        write_atomically(path, content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def check_unused(out: Path | None) -> None:
+    if out and os.path.lexists(out) and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: already holds files. Choose a new or empty folder for --out.")
 
 
 def _free_name(folder: Path, stem: str, suffix: str) -> Path:
@@ -131,7 +145,7 @@ def _free_name(folder: Path, stem: str, suffix: str) -> Path:
 
 
 def _write(path: Path, stored: BaseModel) -> None:
-    text = json.dumps(scrub_data(stored.model_dump(mode="json")), indent=2, ensure_ascii=False)
+    text = json.dumps(scrub_data(stored.model_dump(mode="json"), _NAMES), indent=2, ensure_ascii=False)
     write_atomically(path, text.encode(errors="replace") + b"\n")
 
 

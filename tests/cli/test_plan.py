@@ -137,3 +137,30 @@ def test_help_loads_no_heavy_library():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"pandas", "numpy", "matplotlib", "docker", "httpx", "pydantic"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"spec_methods": [{"method": "ngram", "options": {"method": "suffix"}}]}, "options.method"),
+        (
+            {"spec_methods": [{"method": "mtp", "options": {"rejection_sample_method": "synthetic"}}]},
+            "invents",
+        ),
+        ({"workload": {"extra_body": {"temperature": 1}}}, "extra_body.temperature"),
+        ({"engines": {"vllm": {"args": ["--model", "other/model"]}}}, "remove --model"),
+        ({"engines": {"vllm": {"args": ["-sc", "{}"]}}}, "remove --speculative-config"),
+    ],
+)
+def test_a_setting_that_would_falsify_the_record_is_refused(tmp_path, keys, words):
+    assert words in orchestrate("plan", write_matrix(tmp_path, **keys), status=2).stderr
+
+
+def test_a_method_with_its_own_model_prefers_a_baseline_on_that_model(tmp_path):
+    methods = [
+        "none",
+        {"method": "none", "label": "plain", "model": "a/b"},
+        {"method": "mtp", "model": "a/b"},
+    ]
+    services, _ = planned(write_matrix(tmp_path, spec_methods=methods))
+    assert services["sim-mtp-st3"]["baseline"] == "sim-plain"

@@ -65,6 +65,13 @@ def notes(info: RunInfo) -> list[Block]:
         for name, workload in info.workloads.items()
         for note in workload.notes
     ]
+    items += [
+        f"{service.name} runs {service.model}, and its baseline {baseline.name} runs {baseline.model}. "
+        "Its speedup includes any difference between the two models."
+        for service in info.services
+        for baseline in info.services
+        if baseline.name == service.baseline and service.model and baseline.model not in (None, service.model)
+    ]
     return [Bullets(items)] if items else []
 
 
