@@ -127,7 +127,7 @@ class RunDir:
         return path.relative_to(self.path).as_posix()
 
     def write(self, path: Path, content: str | bytes) -> None:
-        """For the summary, report and chart paths above. They derive from what is stored, so hold no secret."""
+        """For the summary, report and chart paths above. What they derive from holds no secret."""
         write_atomically(path, content.encode(errors="replace") if isinstance(content, str) else content)
 
 
