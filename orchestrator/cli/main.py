@@ -1,12 +1,13 @@
 """The `orchestrate` command. Each command imports what it needs, so that `--help` answers at once."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestrator.cli.bench import bench
+from orchestrator.cli.shared import MatrixPath, Only, Out, Set, conclude, measure
 from orchestrator.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,23 +21,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-MatrixPath = Annotated[
-    Path, typer.Argument(metavar="MATRIX", help="A YAML file, or a bundled matrix's name.")
-]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The run directory. Default: bench_results/<name>_<time>.")
-]
-Only = Annotated[
-    list[str] | None,
-    typer.Option(metavar="GLOB", help="Only these services and their baselines. Repeatable."),
-]
-Set = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Replace a value, as in workload.max_tokens=64. Repeatable."
-    ),
-]
 
 
 def _print_version(wanted: bool) -> None:
@@ -73,7 +57,7 @@ def run(
     planned = plan_matrix(matrix, overrides or (), only or ())
     from orchestrator.runner.run import run_plan
 
-    _measure(lambda events: run_plan(rehearsal(planned) if rehearse else planned, out, events))
+    measure(lambda events: run_plan(rehearsal(planned) if rehearse else planned, out, events))
 
 
 @app.command()
@@ -104,7 +88,10 @@ def demo(out: Out = None, overrides: Set = None) -> None:
         settings = [*prepare_demo(events), *(overrides or ())]
         return run_plan(plan_matrix(bundled("matrices") / "demo.yaml", settings), out, events)
 
-    _measure(job)
+    measure(job)
+
+
+app.command()(bench)
 
 
 @app.command()
@@ -131,25 +118,7 @@ def report(directory: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     from orchestrator.store.rundir import RunDir
 
     run_dir = RunDir(directory)
-    _conclude(run_dir.report_md, build_report(run_dir).headline)
-
-
-def _measure(job: "Callable[[Events], Finished]") -> None:
-    from orchestrator.cli.display import Display
-
-    display = Display()
-    try:
-        finished = job(display)
-    finally:
-        display.clear()
-    _conclude(finished.run.report_md, finished.headline)
-    raise typer.Exit(finished.exit_status)
-
-
-def _conclude(report_path: Path, headline: list[str]) -> None:
-    from orchestrator.cli.display import show
-
-    show("\n".join([f"Report: {report_path}", "", *headline]))
+    conclude(run_dir.report_md, build_report(run_dir).headline)
 
 
 def _fail(problems: list[str], status: int) -> None:

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from orchestrator.model.cell import DEFAULT_WORKLOAD
 from orchestrator.model.secrets import scrub_data
 from orchestrator.plan.plan import Plan
 
@@ -24,8 +25,10 @@ def as_text(plan: Plan) -> str:
     ]
     for cell in plan.cells:
         workload = cell.workload
+        name = "" if cell.workload_name == DEFAULT_WORKLOAD else f", {cell.workload_name}"
+        size = f"{workload.duration:g} s" if workload.duration else f"up to {cell.prompt_count} prompts"
         lines.append(
-            f"  {cell.load}: up to {cell.prompt_count} prompts of {workload.dataset}, "
+            f"  {cell.load}{name}: {size} of {workload.dataset}, "
             f"max_tokens {workload.max_tokens}, temperature {workload.temperature:g}"
         )
     for planned in plan.services:

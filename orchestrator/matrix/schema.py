@@ -18,7 +18,7 @@ from orchestrator.matrix.fields import (
     Words,
 )
 from orchestrator.matrix.scalars import fold
-from orchestrator.model.cell import DEFAULT_WORKLOAD
+from orchestrator.model.cell import DEFAULT_WORKLOAD, Load
 
 NONE = "none"
 METHODS = ("dspark", "mtp", "eagle", "eagle3", "dflash", "draft_model", "ngram", "suffix")
@@ -36,6 +36,7 @@ def _method_name(text: str) -> str:
 MethodName = Annotated[str, Form(_method_name, (NONE, *METHODS)), Mark.SHORT]
 SpecTokens = Axis[Annotated[int, Field(ge=1, le=256)]]
 Concurrency = Annotated[int, Field(ge=1, le=65_536)]
+Rate = Annotated[float, Field(ge=0.001, le=100_000)]
 Command = Annotated[Words, Field(min_length=1)]
 Network = Literal["bridge", "host"]
 
@@ -90,8 +91,15 @@ class Definition(Section):
 class Workload(Section):
     dataset: str = Field(default="builtin", description="builtin, a file or an hf:// address.")
     num_prompts: int | None = Field(default=None, ge=1, le=1_000_000, description="Requests in a pass.")
+    duration: Duration | None = Field(default=None, description="Send for this long, not a set number.")
+    input_tokens: int | None = Field(
+        default=None, ge=1, le=2_000_000, description="Cut prompts to this length."
+    )
     max_tokens: int = Field(default=256, ge=1, le=1_000_000, description="Output tokens a request, at most.")
     temperature: float = Field(default=0, ge=0, le=10, description="Sampling temperature; 0 is greedy.")
+    top_p: float | None = Field(default=None, gt=0, le=1, description="Nucleus sampling.")
+    top_k: int | None = Field(default=None, ge=1, description="Sample among this many tokens.")
+    ignore_eos: bool = Field(default=False, description="Force every answer to max_tokens.")
     endpoint: Literal["chat", "completions"] = Field(default="chat", description="The API that is called.")
     thinking: bool = Field(default=False, description="Whether the chat template turns reasoning on.")
     seed: int = Field(default=0, ge=0, le=2**32 - 1, description="Decides which prompts are drawn.")
@@ -116,10 +124,27 @@ class Matrix(Section):
     spec_methods: Methods = Field(default=[Method(method=NONE)], description="Axis: speculative methods.")
     spec_tokens: SpecTokens = Field(default=[], description="Axis: k, the tokens drafted per step.")
     concurrency: LoadAxis[Concurrency] = Field(default=[], description="Axis: requests in flight.")
+    request_rate: LoadAxis[Rate] = Field(default=[], description="Axis: requests a second, in an open loop.")
+    arrival: Literal["poisson", "constant"] = Field(default="poisson", description="Spacing at a rate.")
+    max_concurrency: Concurrency | None = Field(
+        default=None, description="Caps requests in flight at a rate."
+    )
     baseline: str | None = Field(default=None, description="The service that every speedup is against.")
     workload: Workload = Field(default=Workload(), description="Prompts and sampling settings.")
+    workloads: dict[Name, Workload] = Field(default={}, description="Axis: named changes to `workload`.")
+    tokenizer: str | None = Field(default=None, description="Counts and cuts text. Default: the model's.")
     repeats: int = Field(default=3, ge=1, le=1000, description="Passes of a cell in each launch.")
     launches: int = Field(default=1, ge=1, le=100, description="Times that each server is started.")
 
     def named_workloads(self) -> dict[str, Workload]:
-        return {DEFAULT_WORKLOAD: self.workload}
+        named = {
+            name: self.workload.model_copy(update=own.model_dump(exclude_unset=True))
+            for name, own in self.workloads.items()
+        }
+        return named or {DEFAULT_WORKLOAD: self.workload}
+
+    def loads(self) -> list[Load]:
+        return [Load(concurrency=concurrency) for concurrency in sorted(self.concurrency)] + [
+            Load(request_rate=rate, arrival=self.arrival, max_concurrency=self.max_concurrency)
+            for rate in sorted(self.request_rate)
+        ]

@@ -1,5 +1,7 @@
 """A cell (service × load × workload) and its passes."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
 
 DEFAULT_WORKLOAD = "default"
@@ -14,6 +16,8 @@ class Load(BaseModel):
 
     concurrency: int | None = None
     request_rate: float | None = None
+    arrival: Literal["poisson", "constant"] = "poisson"  # at a rate
+    max_concurrency: int | None = None  # at a rate: further requests wait in the client
 
     @property
     def tag(self) -> str:
@@ -43,6 +47,7 @@ class Pass(BaseModel):
     duration_s: float | None = None
     requests_file: str | None = None  # relative to the run directory
     discarded: str | None = None  # why it is kept out of the figures
+    stalled: bool = False  # discarded for a stall, and measured again
     client: ClientStats = ClientStats()
     node: str | None = None
     gpus: list[str] = []

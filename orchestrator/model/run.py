@@ -21,6 +21,8 @@ class WorkloadInfo(BaseModel):
     endpoint: str | None = None
     max_tokens: int | None = None
     temperature: float | None = None
+    input_tokens: int | None = None
+    duration_s: float | None = None  # of a pass, where it is not by count
     notes: list[str] = []  # what a reader of the figures must know, such as too few prompts
 
 

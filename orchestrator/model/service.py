@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+UNKNOWN = "unknown"  # an engine or method that nothing told us; such a service is never a baseline
+
 
 class Service(BaseModel):
     """An engine with one speculative setting."""

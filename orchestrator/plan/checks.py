@@ -88,7 +88,15 @@ def check_names(source: MatrixFile, matrix: Matrix, all_arms: list[Arm]) -> None
         )
 
 
-def check_workload(source: MatrixFile, keys: Keys, workload: Workload) -> None:
+def check_workloads(source: MatrixFile, matrix: Matrix) -> None:
+    _check_workload(source, ("workload",), matrix.workload)
+    for name, workload in matrix.workloads.items():
+        _check_workload(source, ("workloads", name), workload)
+    if len({load.tag for load in matrix.loads()}) < len(matrix.loads()):
+        source.problem(("request_rate",), "two rates are the same to six digits.")
+
+
+def _check_workload(source: MatrixFile, keys: Keys, workload: Workload) -> None:
     for name in sorted(_OWN_FIELDS & workload.extra_body.keys()):
         instead = f" Use the workload's own `{name}`." if name in Workload.model_fields else ""
         source.problem((*keys, "extra_body", name), f"orchestrate sets this field itself.{instead}")

@@ -9,11 +9,11 @@ from orchestrator.engines.registry import ADAPTERS
 from orchestrator.matrix.read import MatrixFile, read_definition, read_matrix
 from orchestrator.matrix.schema import Definition, Matrix
 from orchestrator.matrix.suggest import nearest
-from orchestrator.model.cell import Load
+from orchestrator.model.cell import DEFAULT_WORKLOAD
 from orchestrator.model.errors import InputError
 from orchestrator.plan import locations
 from orchestrator.plan.axes import Arm, arms
-from orchestrator.plan.checks import check_arm, check_names, check_workload
+from orchestrator.plan.checks import check_arm, check_names, check_workloads
 from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
 from orchestrator.plan.service import plan_service
 from orchestrator.runtimes.registry import in_container
@@ -34,7 +34,7 @@ def plan_matrix(path: Path, overrides: Sequence[str] = (), only: Sequence[str] =
     for arm in all_arms:
         if arm.key in definitions:
             check_arm(source, matrix, arm, ADAPTERS[definitions[arm.key].adapter], folder)
-    check_workload(source, ("workload",), matrix.workload)
+    check_workloads(source, matrix)
     check_names(source, matrix, all_arms)
     if source.problems:
         raise InputError(*dict.fromkeys(source.problems))
@@ -42,17 +42,15 @@ def plan_matrix(path: Path, overrides: Sequence[str] = (), only: Sequence[str] =
         plan_service(matrix, arm, k, definitions[arm.key], folder) for arm in all_arms for k in arm.ks
     ]
     _assign_baselines(services, matrix.baseline)
-    plan = Plan(matrix, services, _cells(matrix, folder))
+    if matrix.tokenizer and (local := locations.local_model(matrix.tokenizer, folder)):
+        matrix.tokenizer = str(local)
+    plan = Plan(matrix, services, plan_cells(matrix, folder))
     return replace(plan, services=_narrowed(services, only)) if only else plan
-
-
-def _loads(matrix: Matrix) -> list[Load]:
-    return [Load(concurrency=concurrency) for concurrency in sorted(matrix.concurrency)]
 
 
 def _bounded_arms(source: MatrixFile, matrix: Matrix) -> list[Arm]:
     """Counts before it expands, so that a huge matrix is refused at once."""
-    cells_per_service = max(1, len(_loads(matrix)) * len(matrix.named_workloads()))
+    cells_per_service = max(1, len(matrix.loads()) * len(matrix.named_workloads()))
     found, cells = [], 0
     for arm in arms(matrix):
         found.append(arm)
@@ -101,13 +99,15 @@ def _assign_baselines(services: list[PlannedService], chosen: str | None) -> Non
         )
 
 
-def _cells(matrix: Matrix, folder: Path) -> list[PlannedCell]:
+def plan_cells(matrix: Matrix, folder: Path) -> list[PlannedCell]:
     cells = []
     for name, workload in matrix.named_workloads().items():
         resolved = workload.model_copy(
             update={"dataset": locations.resolve_dataset(workload.dataset, folder)}
         )
-        cells += [PlannedCell(load, name, resolved) for load in _loads(matrix)]
+        # A lone workload's name stays out of file names and tables.
+        shown = name if len(matrix.workloads) > 1 else DEFAULT_WORKLOAD
+        cells += [PlannedCell(load, shown, resolved) for load in matrix.loads()]
     return cells
 
 

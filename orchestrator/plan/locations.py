@@ -5,6 +5,8 @@ from pathlib import Path
 
 from orchestrator.model.paths import bundled
 
+_FILES = (".gguf", ".json")
+
 
 def find_matrix(path: Path) -> Path:
     """A bundled matrix answers to its name, so an installed copy can run `matrices/dsv4.yaml` too."""
@@ -33,13 +35,15 @@ def absolute(path: str, folder: Path) -> Path:
 
 def local_model(model: str, folder: Path) -> Path | None:
     """None for a hub id."""
+    if "://" in model:
+        return None
     path = absolute(model, folder)
-    written_as_path = model.startswith(("/", ".", "~")) or model.count("/") > 1 or model.endswith(".gguf")
+    written_as_path = model.startswith(("/", ".", "~")) or model.count("/") > 1 or model.endswith(_FILES)
     return path if written_as_path or os.path.exists(path) else None  # noqa: PTH110
 
 
 def resolve_dataset(dataset: str, folder: Path) -> str:
-    if dataset.lower() == "builtin":
+    if dataset.lower() in ("builtin", "random"):
         return dataset.lower()
     return dataset if "://" in dataset else str(absolute(dataset, folder))
 

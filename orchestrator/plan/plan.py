@@ -1,5 +1,6 @@
 """What a run will do, worked out before anything starts."""
 
+import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,14 @@ from orchestrator.runtimes.base import ServerSpec
 
 _PROMPTS_PER_SLOT = 10
 _MIN_PROMPTS = 32
+_TIMED_PROMPTS = 1000  # a pass by duration goes round its prompts
+_SECONDS_A_REQUEST = 4  # a guess, to size an engine for a rate without a cap
+
+
+def peak_in_flight(load: Load) -> int:
+    return (
+        load.concurrency or load.max_concurrency or math.ceil(_SECONDS_A_REQUEST * (load.request_rate or 1))
+    )
 
 
 @dataclass(frozen=True)
@@ -41,16 +50,21 @@ class PlannedCell:
     workload: Workload
 
     @property
+    def slots(self) -> int:
+        """The concurrency, or a second's arrivals: what default counts scale with."""
+        return self.load.concurrency or math.ceil(self.load.request_rate or 1)
+
+    @property
     def prompt_count(self) -> int:
         """As wanted; the dataset may hold fewer."""
-        slots = self.load.concurrency or 1
-        return self.workload.num_prompts or max(_MIN_PROMPTS, _PROMPTS_PER_SLOT * slots)
+        least = _TIMED_PROMPTS if self.workload.duration else _MIN_PROMPTS
+        return self.workload.num_prompts or max(least, _PROMPTS_PER_SLOT * self.slots)
 
     @property
     def warmup_count(self) -> int:
         if self.workload.warmup is not None:
             return self.workload.warmup
-        return max(2, self.load.concurrency or 1)
+        return max(2, self.slots)
 
     def record(self, service: str, passes: int = 1) -> Cell:
         return Cell(service=service, load=self.load, workload=self.workload_name, planned_passes=passes)

@@ -14,6 +14,7 @@ _MAX_TOKENS = 32
 _MIN_PROMPTS = 6
 _PROMPTS_PER_SLOT = 3
 _MAX_PASSES = 3
+_MAX_SECONDS = 1
 
 
 def rehearsal(plan: Plan) -> Plan:
@@ -27,15 +28,12 @@ def rehearsal(plan: Plan) -> Plan:
     }
     return Plan(
         matrix=plan.matrix.model_copy(
-            update={"runtime": "process", "launches": launches, "repeats": repeats}
+            update={"runtime": "process", "tokenizer": None, "launches": launches, "repeats": repeats}
         ),
         services=[_simulated(planned) for planned in plan.services],
         cells=cells,
         simulated=True,
-        notes=[
-            f"The built-in prompts stood in for {dataset}, which is not on this machine."
-            for dataset in swapped
-        ],
+        notes=[f"The built-in prompts stood in for {dataset}." for dataset in swapped],
     )
 
 
@@ -54,11 +52,15 @@ def _simulated(planned: PlannedService) -> PlannedService:
 
 def _shrunk(cell: PlannedCell) -> PlannedCell:
     dataset = cell.workload.dataset
-    elsewhere = "://" in dataset or (dataset.startswith("/") and not Path(dataset).exists())
-    slots = cell.load.concurrency or 1
+    elsewhere = not (dataset.startswith("/") and Path(dataset).exists())
+    slots, duration = cell.slots, cell.workload.duration
+    # At a low rate even a few prompts would take minutes.
+    least = max(2, min(_MIN_PROMPTS, round(_MAX_SECONDS * (cell.load.request_rate or _MIN_PROMPTS))))
     changes = {
         "dataset": "builtin" if elsewhere else dataset,
-        "num_prompts": min(cell.prompt_count, max(_MIN_PROMPTS, _PROMPTS_PER_SLOT * slots)),
+        "num_prompts": min(cell.prompt_count, max(least, _PROMPTS_PER_SLOT * slots)),
+        "duration": duration and min(duration, _MAX_SECONDS),
+        "input_tokens": None,  # cutting would need the model's tokenizer
         "max_tokens": min(cell.workload.max_tokens, _MAX_TOKENS),
         "warmup": min(cell.warmup_count, slots),
     }

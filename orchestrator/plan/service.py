@@ -10,7 +10,7 @@ from orchestrator.model import secrets
 from orchestrator.model.service import Service
 from orchestrator.plan.axes import Arm
 from orchestrator.plan.locations import local_model, resolve_volume
-from orchestrator.plan.plan import PlannedService
+from orchestrator.plan.plan import PlannedService, peak_in_flight
 from orchestrator.runtimes.base import CONTAINER_PORT, ServerSpec
 from orchestrator.runtimes.registry import in_container, listen_host
 
@@ -30,7 +30,7 @@ def plan_service(
     gpus = matrix.gpus if arm.engine.gpus is None else arm.engine.gpus
     sizing = Sizing(
         gpu_count=len(gpus) if isinstance(gpus, list) else gpus,
-        peak_concurrency=max(matrix.concurrency, default=1),
+        peak_concurrency=max(map(peak_in_flight, matrix.loads())),
         startup_timeout=matrix.startup_timeout,
     )
     models = [model, draft] if draft else [model]

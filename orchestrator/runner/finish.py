@@ -1,10 +1,11 @@
 """Ends every run the same way, interrupted or not: with a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
+from orchestrator.plan.plan import PlannedCell
 from orchestrator.runner.signals import Interrupted, uninterrupted
 from orchestrator.store.rundir import RunDir
 
@@ -33,6 +34,14 @@ def measure_and_report(run: RunDir, measure: Callable[[], None], events: Events)
         outcome = build_report(run)
     status = interrupted.exit_status if interrupted else int(not outcome.complete)
     return Finished(run, outcome.headline, status)
+
+
+def fail_cells(run: RunDir, service: str, cells: Sequence[PlannedCell], reason: str, events: Events) -> None:
+    events.warn(f"{service} failed: {reason}")
+    for planned in cells:
+        with run.editing_cell(planned.record(service)) as cell:
+            cell.error = cell.error or reason
+            events.given_up(cell)
 
 
 def _mark_unmeasured(run: RunDir, reason: str) -> None:

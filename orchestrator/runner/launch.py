@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.engines.registry import ADAPTERS
-from orchestrator.load.prompts.draw import PromptSet
 from orchestrator.load.target import Target
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
@@ -14,7 +13,9 @@ from orchestrator.model.run import timestamp
 from orchestrator.model.service import Launch
 from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
 from orchestrator.runner import health
+from orchestrator.runner.finish import fail_cells
 from orchestrator.runner.measure import CellFailed, Measurer
+from orchestrator.runner.prompts import Workloads
 from orchestrator.runner.signals import uninterrupted
 from orchestrator.runtimes.base import Runtime, Server
 from orchestrator.store.rundir import RunDir
@@ -25,7 +26,7 @@ class Launcher:
     plan: Plan
     run: RunDir
     runtime: Runtime
-    prompts: dict[str, PromptSet]
+    workloads: Workloads
     events: Events
 
     def launch(self, planned: PlannedService, index: int) -> None:
@@ -63,11 +64,7 @@ class Launcher:
                     info.launches.append(record)
 
     def fail(self, service: str, cells: Sequence[PlannedCell], reason: str) -> None:
-        self.events.warn(f"{service} failed: {reason}")
-        for planned in cells:
-            with self.run.editing_cell(planned.record(service)) as cell:
-                cell.error = cell.error or reason
-                self.events.given_up(cell)
+        fail_cells(self.run, service, cells, reason, self.events)
 
     def _connect(self, planned: PlannedService, server: Server, record: Launch) -> Measurer:
         adapter = ADAPTERS[planned.adapter]
@@ -82,14 +79,22 @@ class Launcher:
             if served := health.served_models(http):
                 target = replace(target, model=served[0])
         return Measurer(
-            self.run, record.service, target, adapter, self.events, record.index, record.gpus, server.ended
+            self.run,
+            record.service,
+            target,
+            adapter,
+            self.workloads,
+            self.events,
+            record.index,
+            record.gpus,
+            server.ended,
         )
 
     def _measure_cells(self, measurer: Measurer, server: Server) -> None:
         repeats = range(1, self.plan.matrix.repeats + 1)
         for position, cell in enumerate(self.plan.cells):
             try:
-                measurer.measure(cell, self.prompts[cell.workload_name], repeats)
+                measurer.measure(cell, repeats)
             except CellFailed as failure:
                 if server.ended():
                     self.fail(measurer.service, self.plan.cells[position:], str(failure))

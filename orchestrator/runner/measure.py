@@ -2,22 +2,21 @@
 
 import socket
 import threading
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
-from typing import Any
 
 from orchestrator.engines.base import Adapter
 from orchestrator.load.generate import Control, PassResult, Shape, run_pass
-from orchestrator.load.prompts.draw import PromptSet
 from orchestrator.load.prompts.prompt import Prompt
+from orchestrator.load.retokenize import retokenize
 from orchestrator.load.target import Target
-from orchestrator.matrix.schema import Workload
-from orchestrator.model.cell import Cell, Pass
+from orchestrator.model.cell import Pass
 from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
 from orchestrator.plan.plan import PlannedCell
+from orchestrator.runner.prompts import Workloads
+from orchestrator.runner.shape import pass_shape
 from orchestrator.runner.signals import uninterrupted
 from orchestrator.store.rundir import RunDir
 
@@ -34,58 +33,65 @@ class Measurer:
     service: str
     target: Target
     adapter: Adapter
+    workloads: Workloads
     events: Events
     launch: int = 1
     gpus: list[str] = field(default_factory=list)
     ended: Callable[[], str | None] = lambda: None  # how the server ended, if it is ours and did
 
-    def measure(self, planned: PlannedCell, prompts: PromptSet, repeats: Sequence[int]) -> None:
+    def measure(self, cell: PlannedCell, repeats: Sequence[int]) -> None:
         """Warms up, then stores each pass as it ends. Raises CellFailed."""
-        cell = planned.record(self.service)
-        measured = prompts.prompts[: planned.prompt_count]
-        self._warm_up(planned, list(islice(cycle(prompts.spare + measured), planned.warmup_count)))
+        drawn = self.workloads.prompts[cell.workload_name]
+        prompts = drawn.prompts[: cell.prompt_count]
+        # Other prompts where there are any, for a server whose cache we cannot keep cold.
+        self._warm_up(cell, list(islice(cycle(drawn.spare + prompts), cell.warmup_count)))
         for repeat in repeats:
-            self._measure_pass(planned, cell, measured, repeat)
+            if self._measure_pass(cell, prompts, repeat, may_repeat=True).stalled:
+                self._measure_pass(cell, prompts, repeat, may_repeat=False)
 
-    def _warm_up(self, planned: PlannedCell, prompts: Sequence[Prompt]) -> None:
-        if prompts and (aborted := self._send(planned, prompts, "warm-up").aborted):
+    def _warm_up(self, cell: PlannedCell, prompts: Sequence[Prompt]) -> None:
+        shape = replace(pass_shape(cell, self.adapter), duration_s=None)
+        self.events.status(f"{self.service}, {cell.load}, warm-up")
+        if aborted := self._send(prompts, shape).aborted:
             raise CellFailed(f"in warm-up, {aborted}")
 
-    def _measure_pass(self, planned: PlannedCell, cell: Cell, prompts: Sequence[Prompt], repeat: int) -> None:
-        started_at = timestamp()
-        result = self._send(planned, prompts, f"pass {repeat}")
+    def _measure_pass(
+        self, cell: PlannedCell, prompts: Sequence[Prompt], repeat: int, may_repeat: bool
+    ) -> Pass:
         measured = Pass(
             launch=self.launch,
             repeat=repeat,
-            started_at=started_at,
-            duration_s=result.duration_s,
-            discarded=result.aborted,
-            client=result.client,
+            started_at=timestamp(),
             node=socket.gethostname(),
             gpus=self.gpus,
         )
+        self.events.status(f"{self.service}, {cell.load}, pass {repeat}")
+        result = self._send(prompts, pass_shape(cell, self.adapter))
+        if self.workloads.tokenizer:
+            retokenize(result.requests, self.workloads.tokenizer)
+        stall = _stall(result) if may_repeat and not result.aborted else None
+        measured.duration_s, measured.client = result.duration_s, result.client
+        measured.discarded, measured.stalled = result.aborted or stall, bool(stall)
         with uninterrupted():
-            self.run.add_pass(cell, measured, result.requests)
+            self.run.add_pass(cell.record(self.service), measured, result.requests)
         if result.aborted:
             raise CellFailed(result.aborted)
-        self.events.pass_done(cell, _outcome(result))
+        if stall:
+            self.events.warn(f"{self.service}, {cell.load}: {stall}. Measuring that pass again.")
+        else:
+            self.events.pass_done(cell.record(self.service), _outcome(result))
+        return measured
 
-    def _send(self, planned: PlannedCell, prompts: Sequence[Prompt], stage: str) -> PassResult:
-        shape = Shape(
-            concurrency=planned.load.concurrency or 1,
-            endpoint=planned.workload.endpoint,
-            body=_body(planned.workload, self.adapter),
-            timeout_s=planned.workload.request_timeout,
-        )
+    def _send(self, prompts: Sequence[Prompt], shape: Shape) -> PassResult:
         control, finished = Control(), threading.Event()
+        out_of = "" if shape.duration_s else f"/{len(prompts)}"
 
         def watch() -> None:
             while not finished.wait(_WATCH_EVERY_S):
-                self.events.tick(f"{control.done}/{len(prompts)} requests")
+                self.events.tick(f"{control.done}{out_of} requests")
                 if ended := self.ended():
                     control.abort(f"the server {ended} under load")
 
-        self.events.status(f"{self.service}, {planned.load}, {stage}")
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
@@ -98,16 +104,10 @@ class Measurer:
         return result
 
 
-def _body(workload: Workload, adapter: Adapter) -> dict[str, Any]:
-    body: dict[str, Any] = {"max_tokens": workload.max_tokens, "temperature": workload.temperature}
-    if workload.endpoint == "chat":
-        # Defaults differ between engine versions. DeepSeek's templates read one name, Qwen's the other.
-        body["chat_template_kwargs"] = {"thinking": workload.thinking, "enable_thinking": workload.thinking}
-    body |= adapter.request_body(uuid.uuid4().hex)
-    for key, value in workload.extra_body.items():
-        both_mappings = isinstance(value, dict) and isinstance(body.get(key), dict)
-        body[key] = body[key] | value if both_mappings else value
-    return {key: value for key, value in body.items() if value is not None}
+def _stall(result: PassResult) -> str | None:
+    from orchestrator.analysis.stall import find_stall  # numpy would delay the first request
+
+    return find_stall(result.requests)
 
 
 def _outcome(result: PassResult) -> str:

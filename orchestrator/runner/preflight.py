@@ -6,7 +6,7 @@ from orchestrator.load.limits import ensure_open_files
 from orchestrator.load.target import Target
 from orchestrator.model.errors import InputError
 from orchestrator.model.run import Gpu
-from orchestrator.plan.plan import Plan, PlannedService
+from orchestrator.plan.plan import Plan, PlannedService, peak_in_flight
 from orchestrator.runtimes.base import LOOPBACK, Runtime
 
 
@@ -36,7 +36,7 @@ def check(plan: Plan, runtime: Runtime, gpus: list[Gpu]) -> None:
         if not path.exists()
     ]
     try:
-        ensure_open_files(max(cell.load.concurrency or 1 for cell in plan.cells))
+        ensure_open_files(max(peak_in_flight(cell.load) for cell in plan.cells))
         for planned in plan.services:
             Target(f"http://{LOOPBACK}", "", planned.api_key)  # refuses a key that no header can carry
     except InputError as error:

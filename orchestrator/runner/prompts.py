@@ -1,6 +1,7 @@
 """Draws each workload's prompts once, so that every service gets the same ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from orchestrator.load.prompts.draw import PromptSet, draw_prompts
@@ -10,39 +11,60 @@ from orchestrator.model.events import Events
 from orchestrator.model.run import WorkloadInfo
 from orchestrator.plan.plan import PlannedCell
 
+_FORCED_LENGTH = "ignore_eos forces text past its end, where it tends to loop. That flatters acceptance."
+
+
+@dataclass(frozen=True)
+class Workloads:
+    prompts: dict[str, PromptSet]
+    infos: dict[str, WorkloadInfo]
+    tokenizer: Tokenizer | None  # only one that was asked for: it re-counts the answers
+
 
 def draw_workloads(
-    cells: Sequence[PlannedCell], model: str | None, events: Events
-) -> tuple[dict[str, PromptSet], dict[str, WorkloadInfo]]:
-    """`model` lends its tokenizer to datasets that are filtered by length."""
+    cells: Sequence[PlannedCell], tokenizer_name: str | None, model: str | None, events: Events
+) -> Workloads:
+    """Without a named tokenizer, `model` lends its own to datasets that are filtered or cut by length."""
+    named = load_tokenizer(tokenizer_name) if tokenizer_name else None
 
     @cache
     def tokenizer() -> Tokenizer | None:
         try:
-            return load_tokenizer(model) if model else None
+            return named or (load_tokenizer(model) if model else None)
         except InputError:
-            return None  # the reader then estimates lengths, and says so
+            return None  # the reader then estimates lengths or refuses, and says so
 
-    drawn, infos = {}, {}
-    for name, workload in {cell.workload_name: cell.workload for cell in cells}.items():
+    workloads = Workloads({}, {}, named)
+    for name in dict.fromkeys(cell.workload_name for cell in cells):
         own = [cell for cell in cells if cell.workload_name == name]
-        drawn[name] = prompts = draw_prompts(
-            workload.dataset,
-            max(cell.prompt_count for cell in own),
-            seed=workload.seed,
-            spare=max(cell.warmup_count for cell in own),
-            tokenizer=tokenizer,
-            events=events,
-        )
-        for note in prompts.notes:
-            events.warn(note)
-        infos[name] = WorkloadInfo(
-            dataset=workload.dataset,
-            dataset_hash=prompts.digest,
-            prompt_count=len(prompts.prompts),
-            endpoint=workload.endpoint,
-            max_tokens=workload.max_tokens,
-            temperature=workload.temperature,
-            notes=prompts.notes,
-        )
-    return drawn, infos
+        workloads.prompts[name], workloads.infos[name] = _draw(own, tokenizer, events)
+    return workloads
+
+
+def _draw(
+    cells: Sequence[PlannedCell], tokenizer: Callable[[], Tokenizer | None], events: Events
+) -> tuple[PromptSet, WorkloadInfo]:
+    workload = cells[0].workload
+    drawn = draw_prompts(
+        workload.dataset,
+        max(cell.prompt_count for cell in cells),
+        seed=workload.seed,
+        spare=max(cell.warmup_count for cell in cells),
+        input_tokens=workload.input_tokens,
+        tokenizer=tokenizer,
+        events=events,
+    )
+    notes = [*drawn.notes, _FORCED_LENGTH] if workload.ignore_eos else drawn.notes
+    for note in notes:
+        events.warn(note)
+    return drawn, WorkloadInfo(
+        dataset=workload.dataset,
+        dataset_hash=drawn.digest,
+        prompt_count=len(drawn.prompts),
+        endpoint=workload.endpoint,
+        max_tokens=workload.max_tokens,
+        temperature=workload.temperature,
+        input_tokens=workload.input_tokens,
+        duration_s=workload.duration,
+        notes=notes,
+    )

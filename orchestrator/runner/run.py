@@ -30,10 +30,10 @@ def run_plan(plan: Plan, out: Path | None, events: Events) -> Finished:
         plan = preflight.with_gpus(plan, gpus)
         preflight.check(plan, runtime, gpus)
         model = None if plan.simulated else plan.services[0].service.model
-        prompts, workloads = draw_workloads(plan.cells, model, events)
+        workloads = draw_workloads(plan.cells, plan.matrix.tokenizer, model, events)
 
         info = new_info(plan.matrix.name, gpus)
-        info.simulated, info.notes, info.workloads = plan.simulated, plan.notes, workloads
+        info.simulated, info.notes, info.workloads = plan.simulated, plan.notes, workloads.infos
         info.matrix = plan.matrix.model_dump(mode="json")
         info.services = [planned.service for planned in plan.services]
         cells = [
@@ -44,7 +44,7 @@ def run_plan(plan: Plan, out: Path | None, events: Events) -> Finished:
         with uninterrupted():
             run = RunDir.create(info, cells, out)
         events.begin(cells, run.path, plan.simulated)
-        launcher = Launcher(plan, run, runtime, prompts, events)
+        launcher = Launcher(plan, run, runtime, workloads, events)
         return measure_and_report(run, lambda: _launch_all(launcher), events)
 
 

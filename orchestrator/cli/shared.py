@@ -1,0 +1,46 @@
+"""The options and the ending that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from orchestrator.model.events import Events
+    from orchestrator.runner.finish import Finished
+
+MatrixPath = Annotated[
+    Path, typer.Argument(metavar="MATRIX", help="A YAML file, or a bundled matrix's name.")
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run directory. Default: bench_results/<name>_<time>.")
+]
+Only = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Only these services and their baselines. Repeatable."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Replace a value, as in workload.max_tokens=64. Repeatable."
+    ),
+]
+
+
+def measure(job: "Callable[[Events], Finished]") -> None:
+    from orchestrator.cli.display import Display
+
+    display = Display()
+    try:
+        finished = job(display)
+    finally:
+        display.clear()
+    conclude(finished.run.report_md, finished.headline)
+    raise typer.Exit(finished.exit_status)
+
+
+def conclude(report_path: Path, headline: list[str]) -> None:
+    from orchestrator.cli.display import show
+
+    show("\n".join([f"Report: {report_path}", "", *headline]))

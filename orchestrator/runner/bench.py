@@ -1,0 +1,74 @@
+"""Measures a server that already runs. It is never restarted, flushed or reconfigured."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import httpx
+
+from orchestrator.engines.base import Adapter
+from orchestrator.load.limits import ensure_open_files
+from orchestrator.load.target import Target
+from orchestrator.matrix.schema import Matrix
+from orchestrator.model import secrets
+from orchestrator.model.errors import InputError
+from orchestrator.model.events import Events
+from orchestrator.model.run import timestamp
+from orchestrator.model.service import UNKNOWN, Launch, Service
+from orchestrator.plan.expand import plan_cells
+from orchestrator.plan.plan import PlannedCell, peak_in_flight
+from orchestrator.runner import health
+from orchestrator.runner.describe import new_info
+from orchestrator.runner.finish import Finished, fail_cells, measure_and_report
+from orchestrator.runner.measure import CellFailed, Measurer
+from orchestrator.runner.prompts import draw_workloads
+from orchestrator.runner.signals import interruptible, uninterrupted
+from orchestrator.store.rundir import RunDir, check_unused
+
+
+def bench(target: Target, settings: Matrix, out: Path | None, events: Events) -> Finished:
+    """`settings` gives the loads, the workload and the repeats. An empty `target.model` is asked of the server."""
+    secrets.remember_env(os.environ)
+    secrets.remember(target.api_key)
+    with interruptible():
+        check_unused(out)
+        cells = plan_cells(settings, Path.cwd())
+        ensure_open_files(max(peak_in_flight(cell.load) for cell in cells))
+        with target.http(timeout=10) as http:
+            target = replace(target, model=_model(http, target))
+        adapter = Adapter()
+        service = Service(name="server", engine=UNKNOWN, spec_method=UNKNOWN, model=target.model)
+        workloads = draw_workloads(cells, settings.tokenizer, target.model, events)
+
+        info = new_info(settings.name, [])
+        info.kind, info.services, info.workloads = "bench", [service], workloads.infos
+        info.matrix = settings.model_dump(mode="json", exclude={"model", "engines"}, exclude_unset=True)
+        info.launches = [Launch(service=service.name, index=1, started_at=timestamp())]
+        info.notes = [f"The server at {target.root} was already running. The machine named is the client's."]
+        records = [cell.record(service.name, settings.repeats) for cell in cells]
+        with uninterrupted():
+            run = RunDir.create(info, records, out)
+        events.begin(records, run.path, info.simulated)
+        measurer = Measurer(run, service.name, target, adapter, workloads, events)
+        return measure_and_report(run, lambda: _measure(measurer, cells, settings.repeats), events)
+
+
+def _model(http: httpx.Client, target: Target) -> str:
+    try:
+        status = http.get("/v1/models").status_code
+    except httpx.HTTPError as error:
+        hint = " Give its CA with --ca-file." if "CERTIFICATE" in str(error) else " Is the server running?"
+        raise InputError(f"{target.root}: cannot be reached: {error or 'no answer'}.{hint}") from None
+    if status == httpx.codes.UNAUTHORIZED:
+        raise InputError(f"{target.root}: wants a valid API key. Set OPENAI_API_KEY, or give --api-key.")
+    if model := target.model or next(iter(health.served_models(http)), None):
+        return model
+    raise InputError(f"{target.root}/v1/models: lists no model (HTTP {status}). Name one with --model.")
+
+
+def _measure(measurer: Measurer, cells: list[PlannedCell], repeats: int) -> None:
+    for cell in cells:
+        try:
+            measurer.measure(cell, range(1, repeats + 1))
+        except CellFailed as failure:
+            fail_cells(measurer.run, measurer.service, [cell], str(failure), measurer.events)

@@ -1,0 +1,39 @@
+"""What a cell asks of the server."""
+
+import uuid
+from typing import Any
+
+from orchestrator.engines.base import Adapter
+from orchestrator.load.shape import Shape
+from orchestrator.matrix.schema import Workload
+from orchestrator.plan.plan import PlannedCell
+
+
+def pass_shape(cell: PlannedCell, adapter: Adapter) -> Shape:
+    """Each call salts the requests anew, so no pass finds another's prompts in the prefix cache."""
+    load, workload = cell.load, cell.workload
+    return Shape(
+        concurrency=load.concurrency or load.max_concurrency,
+        rate=load.request_rate,
+        arrival=load.arrival,
+        seed=workload.seed,
+        duration_s=workload.duration,
+        endpoint=workload.endpoint,
+        body=_body(workload, adapter),
+        fresh_body=lambda: _body(workload, adapter),
+        timeout_s=workload.request_timeout,
+    )
+
+
+def _body(workload: Workload, adapter: Adapter) -> dict[str, Any]:
+    body = workload.model_dump(include={"max_tokens", "temperature", "top_p", "top_k"})
+    if workload.ignore_eos:
+        body["ignore_eos"] = True
+    if workload.endpoint == "chat":
+        # Defaults differ between engine versions. DeepSeek's templates read one name, Qwen's the other.
+        body["chat_template_kwargs"] = {"thinking": workload.thinking, "enable_thinking": workload.thinking}
+    body |= adapter.request_body(uuid.uuid4().hex)
+    for key, value in workload.extra_body.items():
+        both_mappings = isinstance(value, dict) and isinstance(body.get(key), dict)
+        body[key] = body[key] | value if both_mappings else value
+    return {key: value for key, value in body.items() if value is not None}
