@@ -9,11 +9,10 @@ from typing import Any
 import uvloop
 
 from orchestrator.load.client import Client, spawn
-from orchestrator.load.limits import ensure_open_files
 from orchestrator.load.overhead import LagProbe, collector_paused
 from orchestrator.load.prompts.prompt import Prompt
-from orchestrator.load.schedule import ClosedLoop, Failures
-from orchestrator.load.shape import Shape, encode_requests
+from orchestrator.load.schedule import Failures, Schedule
+from orchestrator.load.shape import Messages, Shape
 from orchestrator.load.target import Target
 from orchestrator.model.cell import ClientStats
 from orchestrator.model.request import Request
@@ -36,7 +35,7 @@ class Control:
 
 @dataclass(frozen=True)
 class PassResult:
-    requests: list[Request]  # in prompt order; after an abort, only those that were begun
+    requests: list[Request]  # in the order of sending; only those that were begun
     duration_s: float  # from the first send to the last end
     client: ClientStats
     aborted: str | None
@@ -45,10 +44,9 @@ class PassResult:
 def run_pass(
     target: Target, prompts: Sequence[Prompt], shape: Shape, control: Control | None = None
 ) -> PassResult:
-    """Sends each prompt once, on an event loop of its own in the calling thread."""
+    """Sends each prompt once, or goes round them for a duration. Runs its own loop in this thread."""
     if not prompts:
         return PassResult([], 0.0, ClientStats(), None)
-    ensure_open_files(min(shape.concurrency, len(prompts)))
     loop = uvloop.new_event_loop()
     try:
         with collector_paused():
@@ -67,12 +65,12 @@ class _Pass:
         control: Control,
     ) -> None:
         self._loop, self._shape, self._control = loop, shape, control
-        self._messages = encode_requests(target, prompts, shape)
-        self._records = [Request(prompt_id=p.id, category=p.category, start_s=0, end_s=0) for p in prompts]
-        self._begun = 0
+        self._prompts = prompts
+        self._messages = Messages(target, prompts, shape)
+        self._records: list[Request] = []
         self._client = Client(target, shape, self._request_ended)
-        self._schedule = ClosedLoop(shape.concurrency, len(prompts), self._send)
-        self._failures = Failures(len(prompts))
+        self._schedule = Schedule(shape, len(prompts), self._send)
+        self._failures = Failures(self._schedule.count)
         self._probe: LagProbe | None = None
         self._over: asyncio.Future[str | None] = loop.create_future()  # why it was aborted
         self._crash: BaseException | None = None
@@ -89,7 +87,7 @@ class _Pass:
             self._loop.run_until_complete(self._close())
         if self._crash:
             raise self._crash
-        requests = self._records[: self._begun]
+        requests = self._records
         first = min((request.start_s for request in requests), default=0.0)
         for request in requests:  # a no-op unless the very first request was sent again
             request.start_s -= first
@@ -101,23 +99,28 @@ class _Pass:
         if self._over.done():
             return
         if error:
-            self._begun, self._records[0].error = 1, error
+            self._new_record().error = error
             self._control.done += 1
             self._end(error)
             return
         self._probe = LagProbe()
         self._schedule.start()
 
+    def _new_record(self) -> Request:
+        prompt = self._prompts[len(self._records) % len(self._prompts)]
+        self._records.append(Request(prompt_id=prompt.id, category=prompt.category, start_s=0, end_s=0))
+        return self._records[-1]
+
     def _send(self, index: int) -> None:
-        self._begun = index + 1
-        self._client.send(index, self._messages[index], self._records[index])
+        self._client.send(index, self._messages.take(index), self._new_record())
 
     def _request_ended(self, index: int) -> None:
         self._control.done += 1
+        record = self._records[index]
+        record.waited_s = self._schedule.waited_s(index, self._client.origin / 1e9 + record.start_s)
         if self._over.done():
             return
-        error = self._records[index].error
-        if error and (hopeless := self._failures.add(index, error)):
+        if record.error and (hopeless := self._failures.add(index, record.error)):
             self._end(hopeless)
         self._schedule.request_ended()
         if self._schedule.finished:

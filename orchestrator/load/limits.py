@@ -1,6 +1,7 @@
 """What the client needs from the system, and where it stops reading from a server."""
 
 import resource
+from contextlib import suppress
 
 from orchestrator.model.errors import InputError
 
@@ -12,6 +13,7 @@ MAX_ERROR_BYTES = 64 << 10  # of a body that is not a stream
 MAX_MESSAGE_CHARS = 500
 MAX_CHUNKS = 1 << 20
 CONNECT_TIMEOUT_S = 15.0
+MAX_IN_FLIGHT = 16384  # of an open loop without a cap: one address has only about 28,000 ports
 SPARE_FILES = 128  # for logs, result files and the event loop itself
 
 
@@ -24,6 +26,16 @@ def chunk_limit(max_tokens: object) -> int:
     if isinstance(max_tokens, int) and max_tokens > 0:
         return min(MAX_CHUNKS, 8 * max_tokens + 1024)
     return MAX_CHUNKS
+
+
+def connection_room() -> int:
+    """How many connections may be open at once, with the soft limit raised as far as that helps."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    most = MAX_IN_FLIGHT if hard == resource.RLIM_INFINITY else min(MAX_IN_FLIGHT, hard - SPARE_FILES)
+    with suppress(InputError):  # macOS allows less than its hard limit says
+        ensure_open_files(most)
+        return max(1, most)
+    return max(1, resource.getrlimit(resource.RLIMIT_NOFILE)[0] - SPARE_FILES)
 
 
 def ensure_open_files(concurrency: int) -> None:

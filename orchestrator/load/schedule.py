@@ -1,47 +1,101 @@
 """When each request is sent, and when sending more is pointless."""
 
 import asyncio
-from collections.abc import Callable
+import math
+import random
+import sys
+from array import array
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from time import perf_counter
+
+from orchestrator.load.limits import connection_room, ensure_open_files
+from orchestrator.load.shape import Shape
 
 BURST = 16  # sends between two looks at the sockets, so that early answers are not timestamped late
+TIMER_STEP_S = 0.001  # the loop rounds a shorter delay to none, and would spin
+AHEAD_S = 2.0  # an open loop connects ahead for this many seconds of arrivals, within these bounds
+MIN_AHEAD, MAX_AHEAD = 8, 512
 FIRST_FAILURES = 5
 FAILURES_IN_A_ROW = 20
 
 
-class ClosedLoop:
-    """Keeps `concurrency` requests in flight until `count` have been sent."""
+def arrivals(count: int, rate: float, shape: Shape) -> Sequence[float]:
+    """Seconds from the first arrival. The gaps are rescaled so that their mean is exactly 1 / rate."""
+    draw = random.Random(shape.seed).expovariate
+    gaps = (draw(1.0) if shape.arrival == "poisson" else 1.0 for _ in range(count - 1))
+    times = array("d", accumulate(gaps, initial=0.0))
+    scale = (count - 1) / rate / (times[-1] or 1.0)
+    return array("d", (time * scale for time in times))
 
-    def __init__(self, concurrency: int, count: int, send: Callable[[int], None]) -> None:
-        self.connections = min(concurrency, count)
-        self._count = count
+
+class Schedule:
+    """Sends a request once it has arrived and a slot is free. In a closed loop all have arrived."""
+
+    def __init__(self, shape: Shape, prompts: int, send: Callable[[int], None]) -> None:
         self._send = send
+        self._duration_s = shape.duration_s or math.inf
+        self.count = sys.maxsize if shape.duration_s else prompts
+        self._arrivals: Sequence[float] = ()
+        ahead = self.count
+        if shape.rate:
+            if shape.duration_s:
+                self.count = max(1, math.ceil(round(shape.rate * shape.duration_s, 6)))
+            self._arrivals = arrivals(self.count, shape.rate, shape)
+            ahead = min(max(MIN_AHEAD, math.ceil(shape.rate * AHEAD_S)), MAX_AHEAD)
+        elif not shape.concurrency:
+            raise ValueError("a load needs a concurrency or a rate")
+        self._slots = min(shape.concurrency or connection_room(), self.count)
+        if shape.concurrency:
+            ensure_open_files(self._slots)
+        self.connections = min(ahead, self._slots)
+        self._began = 0.0
         self._sent = 0
         self._in_flight = 0
+        self._wake_pending = False
 
     @property
     def finished(self) -> bool:
-        return self._sent == self._count and not self._in_flight
+        return self._sent == self.count and not self._in_flight
 
     def start(self) -> None:
-        for _ in range(BURST):
-            if not self._send_next():
-                return
-        asyncio.get_running_loop().call_soon(self.start)
+        self._began = perf_counter()
+        self._send_due()
 
     def request_ended(self) -> None:
+        # Past the duration, what still waits for a slot is dropped; an arrival that is only late is sent.
+        waiting = not self._arrivals or self._in_flight == self._slots
+        if waiting and perf_counter() - self._began >= self._duration_s:
+            self.stop()
         self._in_flight -= 1
-        self._send_next()
+        self._send_due(1)
 
     def stop(self) -> None:
-        self._count = self._sent
+        self.count = self._sent
 
-    def _send_next(self) -> bool:
-        if self._sent == self._count or self._in_flight == self.connections:
-            return False
-        self._sent += 1
-        self._in_flight += 1
-        self._send(self._sent - 1)
-        return True
+    def waited_s(self, index: int, sent_at: float) -> float:
+        """`sent_at` is a `perf_counter` reading."""
+        return max(0.0, sent_at - self._began - self._arrivals[index]) if self._arrivals else 0.0
+
+    def _send_due(self, most: int = BURST) -> None:
+        while self._sent < self.count and self._in_flight < self._slots:
+            early = self._began + self._arrivals[self._sent] - perf_counter() if self._arrivals else 0.0
+            if early > 0 or not most:
+                self._wake_in(max(early, TIMER_STEP_S) if early > 0 else 0.0)
+                return
+            most -= 1
+            self._sent += 1
+            self._in_flight += 1
+            self._send(self._sent - 1)
+
+    def _wake_in(self, delay_s: float) -> None:
+        if not self._wake_pending:  # a pending one is never for a later arrival
+            self._wake_pending = True
+            asyncio.get_running_loop().call_later(delay_s, self._wake)
+
+    def _wake(self) -> None:
+        self._wake_pending = False
+        self._send_due()
 
 
 class Failures:

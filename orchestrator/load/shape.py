@@ -1,7 +1,7 @@
 """What a pass asks of the server, and the bytes that ask it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote
@@ -14,17 +14,46 @@ PATHS = {"chat": "/v1/chat/completions", "completions": "/v1/completions"}
 
 @dataclass(frozen=True)
 class Shape:
-    concurrency: int
+    concurrency: int | None  # with a rate, the optional cap on requests in flight
     endpoint: Literal["chat", "completions"]
     body: dict[str, Any]  # max_tokens, sampling settings and an engine's extras
     timeout_s: float  # the longest that a request may go without output
     keep: tuple[str, ...] = ()  # top-level fields of events whose last value goes to Request.extras
+    rate: float | None = None  # requests a second: an open loop
+    arrival: Literal["poisson", "constant"] = "poisson"
+    seed: int = 0  # of the arrivals
+    duration_s: float | None = None  # send for this long, going round the prompts
+    fresh_body: Callable[[], dict[str, Any]] | None = None  # laid over `body` on each lap after the first
 
 
-def encode_requests(target: Target, prompts: Sequence[Prompt], shape: Shape) -> list[bytes]:
-    head = _head(target, shape)
-    bodies = (json.dumps(_body(target, prompt, shape), separators=(",", ":")).encode() for prompt in prompts)
-    return [b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body) for body in bodies]
+class Messages:
+    """Prompts are encoded once, apart from the settings, so that a new lap costs no pause."""
+
+    def __init__(self, target: Target, prompts: Sequence[Prompt], shape: Shape) -> None:
+        self._model, self._shape = target.model, shape
+        self._head = _head(target, shape)
+        self._field = "messages" if shape.endpoint == "chat" else "prompt"
+        values = (p.messages if shape.endpoint == "chat" else p.token_ids or p.text for p in prompts)
+        self._endings = [_json({self._field: value})[1:] for value in values]
+        self._opening = self._encode_settings(shape.body)
+
+    def take(self, index: int) -> bytes:
+        """Call it once for each index, in order."""
+        lap, place = divmod(index, len(self._endings))
+        if lap and not place and self._shape.fresh_body:
+            self._opening = self._encode_settings(self._shape.body | self._shape.fresh_body())
+        opening, ending = self._opening, self._endings[place]
+        return b"%bContent-Length: %d\r\n\r\n%b%b" % (self._head, len(opening) + len(ending), opening, ending)
+
+    def _encode_settings(self, settings: dict[str, Any]) -> bytes:
+        body = {"model": self._model, **settings, "stream": True}
+        body["stream_options"] = {"include_usage": True, **(settings.get("stream_options") or {})}
+        body.pop(self._field, None)
+        return _json(body)[:-1] + b","
+
+
+def _json(value: dict[str, Any]) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def _head(target: Target, shape: Shape) -> bytes:
@@ -40,13 +69,3 @@ def _head(target: Target, shape: Shape) -> bytes:
     path = quote(parts.path, safe="/%:=,+") + PATHS[shape.endpoint]
     lines = [f"POST {path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items()), ""]
     return "\r\n".join(lines).encode()
-
-
-def _body(target: Target, prompt: Prompt, shape: Shape) -> dict[str, Any]:
-    body = {"model": target.model, **shape.body, "stream": True}
-    body["stream_options"] = {"include_usage": True, **(shape.body.get("stream_options") or {})}
-    if shape.endpoint == "chat":
-        body["messages"] = prompt.messages
-    else:
-        body["prompt"] = prompt.token_ids or prompt.text
-    return body

@@ -131,6 +131,24 @@ def test_a_bad_answer_fails_with_its_cause_and_is_not_retried(script, words):
     assert len(server.seen) == 1
 
 
+@pytest.mark.parametrize(
+    ("piece", "words"),
+    [
+        (delta("x" * 65536), "over 8,388,608 characters"),
+        (b":" + b"x" * (1 << 20) + b"\n\n", "a response of over 256 MiB"),
+    ],
+    ids=["text", "comments"],
+)
+def test_an_endless_answer_is_cut_off_at_a_stated_size(piece, words):
+    with Scripted(endless(HEAD, then=[chunk(piece)])) as server:
+        assert words in errors(run(server.url))[0]
+
+
+def test_a_line_separator_inside_a_string_is_text():
+    with Scripted(stream(delta("a\u2028b\u2029", "stop"), usage(3), DONE)) as server:
+        assert [(r.text, r.error) for r in run(server.url).requests] == [("a\u2028b\u2029", None)]
+
+
 def test_a_request_is_resent_once_at_most():
     with Scripted(lambda seen: [CLOSE] if number(seen) else OK) as server:
         assert "without answering" in errors(run(server.url, 2))[1]

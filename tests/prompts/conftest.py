@@ -6,8 +6,10 @@ from orchestrator.model.events import Events
 
 @pytest.fixture(scope="session")
 def draw():
-    def run(dataset, count=100, *, seed=0, spare=0, tokenizer=lambda: None):
-        return draw_prompts(str(dataset), count, seed=seed, spare=spare, tokenizer=tokenizer, events=Events())
+    def run(dataset, count=100, *, seed=0, spare=0, tokenizer=lambda: None, **more):
+        return draw_prompts(
+            str(dataset), count, seed=seed, spare=spare, tokenizer=tokenizer, events=Events(), **more
+        )
 
     return run
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.load.prompts.hub import fetch, parse_address
+from orchestrator.load.prompts.lengths import cut_prompts, random_prompts
 from orchestrator.load.prompts.prompt import Prompt
 from orchestrator.load.prompts.reader import read_candidates
 from orchestrator.load.prompts.sampling import balanced, sample
+from orchestrator.load.prompts.shapes import Candidate
 from orchestrator.load.prompts.sharegpt import LengthFilter
 from orchestrator.load.prompts.source import Source
 from orchestrator.load.prompts.tokenizer import Tokenizer
@@ -18,7 +20,11 @@ from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 
 BUILTIN = "builtin"
+RANDOM = "random"
+RANDOM_TOKENS = 1024
+_POOL = 10_000  # prompts to cut and join: a fixed number, so that the count does not change the text
 _BUILTIN_FOLDER = Path(__file__).resolve().parent.parent / "builtin"
+_Filter = Callable[[Candidate], bool]
 
 
 @dataclass(frozen=True)
@@ -37,16 +43,24 @@ def draw_prompts(
     spare: int,
     tokenizer: Callable[[], Tokenizer | None],
     events: Events,
+    input_tokens: int | None = None,
 ) -> PromptSet:
-    """The draw for a count is the start of the draw for any larger one. Only ShareGPT calls `tokenizer`."""
+    """The draw for a count is the start of the draw for any larger one.
+
+    Only ShareGPT, `random` and `input_tokens` call `tokenizer`.
+    """
     notes: list[str] = []
     fits = LengthFilter(tokenizer)
-    if dataset == BUILTIN:
-        drawn = balanced(_builtin(), seed)
+    wanted = count + spare
+    if dataset == RANDOM:
+        needed = _require(tokenizer, f"the dataset `{RANDOM}`")
+        drawn = random_prompts(wanted, input_tokens or RANDOM_TOKENS, seed, needed, notes)
+    elif input_tokens:
+        needed = _require(tokenizer, "input_tokens")
+        pool = _read(dataset, max(_POOL, wanted), seed, lambda _: True, notes, events)
+        drawn = cut_prompts(pool, wanted, input_tokens, needed, notes) if pool else []
     else:
-        source = Source(_locate(dataset, events), dataset)
-        events.status(f"Reading prompts from {dataset}")
-        drawn = _sample_file(source, count + spare, seed, fits, notes)
+        drawn = _read(dataset, wanted, seed, fits, notes, events)
     filtered = " within the ShareGPT length limits" if fits.rejected_any else ""
     if not drawn:
         raise InputError(f"{dataset}: holds no prompts{filtered}")
@@ -56,9 +70,31 @@ def draw_prompts(
         notes.append(
             f"{count} prompts were asked for, but {dataset} has only {len(drawn)} distinct{filtered}."
         )
-    prompts = drawn[:count]
-    digest = hashlib.sha256(json.dumps([one.messages for one in prompts], sort_keys=True).encode())
-    return PromptSet(prompts, drawn[count : count + spare], digest.hexdigest(), notes)
+    return PromptSet(drawn[:count], drawn[count:wanted], _digest(drawn[:count]), notes)
+
+
+def _digest(prompts: list[Prompt]) -> str:
+    contents = [[one.messages, one.token_ids] if one.token_ids else one.messages for one in prompts]
+    return hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()
+
+
+def _require(tokenizer: Callable[[], Tokenizer | None], what: str) -> Tokenizer:
+    if (loaded := tokenizer()) is None:
+        raise InputError(
+            f"{what} needs the model's tokenizer, and none was found: "
+            "set `tokenizer:` (or --tokenizer) to a hub id, a model folder or a tokenizer.json"
+        )
+    return loaded
+
+
+def _read(
+    dataset: str, count: int, seed: int, fits: _Filter, notes: list[str], events: Events
+) -> list[Prompt]:
+    if dataset == BUILTIN:
+        return balanced(_builtin(), seed)
+    source = Source(_locate(dataset, events), dataset)
+    events.status(f"Reading prompts from {dataset}")
+    return _sample_file(source, count, seed, fits, notes)
 
 
 def _builtin() -> list[Prompt]:
@@ -76,10 +112,12 @@ def _locate(dataset: str, events: Events) -> Path:
         problem = "not a regular file" if path.exists() else "no such file"
     except (OSError, RuntimeError) as error:
         problem = f"cannot be read ({error})"
-    raise InputError(f"{dataset}: {problem}; a dataset is a file, an hf:// address or `{BUILTIN}`")
+    raise InputError(
+        f"{dataset}: {problem}; a dataset is a file, an hf:// address, `{BUILTIN}` or `{RANDOM}`"
+    )
 
 
-def _sample_file(source: Source, count: int, seed: int, fits: LengthFilter, notes: list[str]) -> list[Prompt]:
+def _sample_file(source: Source, count: int, seed: int, fits: _Filter, notes: list[str]) -> list[Prompt]:
     try:
         return sample(lambda: read_candidates(source), count, seed, fits)
     except UnicodeDecodeError as error:
