@@ -22,6 +22,8 @@ class Connection(asyncio.Protocol):
     def __init__(self, engine: Engine, ready_at: float) -> None:
         self._engine = engine
         self._ready_at = ready_at
+        self._loop = asyncio.get_running_loop()
+        self._arrived = 0.0
         self._parser = httptools.HttpRequestParser(self)
         self._answer: Answer | None = None
         self._keep_alive = True
@@ -35,6 +37,11 @@ class Connection(asyncio.Protocol):
             self._engine.release(self._answer)
 
     def data_received(self, data: bytes) -> None:
+        # Parsed on the loop's next turn, so that all of a burst is stamped before any of it is handled.
+        self._loop.call_soon(self._feed, data, time.monotonic())
+
+    def _feed(self, data: bytes, arrived: float) -> None:
+        self._arrived = arrived
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserCallbackError:
@@ -63,7 +70,7 @@ class Connection(asyncio.Protocol):
             return
         self._keep_alive = self._parser.should_keep_alive()
         try:
-            self._route(self._url.partition(b"?")[0], time.monotonic())
+            self._route(self._url.partition(b"?")[0], self._arrived)
         except Refusal as refusal:
             self._finish(wire.error_response(refusal.status, str(refusal)))
 
