@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+from orchestrator.analysis.client import client_saturated
 from orchestrator.analysis.result import Result
 from orchestrator.model.warning import Finding
+
+_MAX_DRAIN_SHARE = 0.1
 
 
 def _requests_failed(result: Result) -> str | None:
@@ -17,10 +20,50 @@ def _tokens_estimated(result: Result) -> str | None:
     return f"{figures.estimated_count} of {figures.totals.success_count} answers came without token counts"
 
 
+def _concurrency_not_reached(result: Result) -> str | None:
+    asked = result.cell.load.concurrency
+    peaks = [one.timeline.peak_concurrency for one in result.figures.passes if one.timeline]
+    if not asked or not peaks or min(peaks) >= asked:
+        return None
+    return f"at most {min(peaks):,} of the {asked:,} requests asked for were in flight at once"
+
+
+def _drain_tail(result: Result) -> str | None:
+    metrics = result.figures.metrics
+    steady, whole = metrics.get("steady_throughput"), metrics.get("output_throughput")
+    if result.cell.load.concurrency == 1 or not steady or not whole:
+        return None
+    if abs(change := whole / steady - 1) <= _MAX_DRAIN_SHARE:
+        return None
+    side = "below" if change < 0 else "above"
+    return f"{whole:,.1f} output tokens/s in all is {abs(change):.0%} {side} the steady {steady:,.1f}"
+
+
+def _stall(result: Result) -> str | None:
+    kept = {(one.launch, one.repeat): one.stall for one in result.figures.passes}
+    discarded = {(one.launch, one.repeat): one.discarded for one in result.cell.passes if one.stalled}
+    parts = []
+    for key, first in discarded.items():
+        if key not in kept:
+            parts.append(f"{first}; that pass is left out of the figures")
+        elif kept[key]:
+            parts.append(f"{first}; stalled again, so the figures include it: {kept[key]}")
+        else:
+            parts.append(f"{first}; measured again, the figures are from the repeat")
+    parts += [
+        f"{stall}; the figures include it" for key, stall in kept.items() if stall and key not in discarded
+    ]
+    return ". In another pass, ".join(parts) or None
+
+
 # Each gives the symptom with its numbers, or None when all is well.
 CHECKS: dict[str, Callable[[Result], str | None]] = {
     "requests-failed": _requests_failed,
     "tokens-estimated": _tokens_estimated,
+    "client-saturated": client_saturated,
+    "concurrency-not-reached": _concurrency_not_reached,
+    "drain-tail": _drain_tail,
+    "stall": _stall,
 }
 
 

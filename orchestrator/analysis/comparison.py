@@ -41,7 +41,27 @@ def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparis
             result.baseline = by_name.get(result.service.baseline or "")
     for result in results:
         result.findings = check(result)
+    for sweep in sweeps(results):
+        _set_keep_rates(sweep)
     return Comparison(info, results, groups)
+
+
+def sweeps(results: Iterable[Result]) -> list[list[Result]]:
+    """The cells that differ only in how high their load is, lowest first."""
+    found: dict[tuple[str, str, bool], list[Result]] = {}
+    for result in results:
+        if result.level:
+            key = result.service.name, result.cell.workload, result.cell.load.request_rate is None
+            found.setdefault(key, []).append(result)
+    return [sorted(sweep, key=lambda one: one.level) for sweep in found.values()]
+
+
+def _set_keep_rates(sweep: list[Result]) -> None:
+    speeds = [
+        None if one.status == "failed" else one.figures.metrics.get("p50_decode_speed") for one in sweep
+    ]
+    for result, speed in zip(sweep, speeds, strict=True):
+        result.keep_rate = speed / speeds[0] if speed and speeds[0] else None
 
 
 def build_pairs(group: Group, first_engine: str) -> Iterator[tuple[Result, Result]]:

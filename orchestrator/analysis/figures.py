@@ -1,12 +1,13 @@
 """Reduces a cell's request records to figures, defined as `vllm bench serve` defines them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from orchestrator.model.cell import Pass
+from orchestrator.analysis.distributions import Samples
+from orchestrator.analysis.stall import find_stall
+from orchestrator.analysis.timeline import Timeline, timeline
+from orchestrator.model.cell import ClientStats, Load, Pass
 from orchestrator.model.request import Request
 
 
@@ -19,6 +20,7 @@ class Totals:
     duration_s: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    retokenized_tokens: int | None = None
 
     @property
     def request_count(self) -> int:
@@ -34,6 +36,11 @@ class Totals:
 class PassFigures:
     launch: int
     totals: Totals
+    repeat: int = 1
+    client: ClientStats = field(default_factory=ClientStats)
+    chunk_count: int = 0
+    timeline: Timeline | None = None
+    stall: str | None = None  # a pause that these figures include
 
     @property
     def output_throughput(self) -> float | None:
@@ -50,51 +57,40 @@ class Figures:
     errors: Counter[str] = field(default_factory=Counter)
     estimated_count: int = 0  # successful requests whose tokens the server did not count
 
-
-def _ttft_ms(request: Request) -> float | None:
-    return request.gaps_us[0] / 1000 if request.gaps_us else None
-
-
-def _e2e_ms(request: Request) -> float | None:
-    return sum(request.gaps_us) / 1000 if request.gaps_us else None
+    @property
+    def stalled(self) -> bool:
+        """A pass that counts had a stall."""
+        return any(one.stall for one in self.passes)
 
 
-def _tpot_ms(request: Request) -> float | None:
-    if not request.gaps_us or request.output_tokens is None or request.output_tokens < 2:
-        return None
-    return float(sum(request.gaps_us) - request.gaps_us[0]) / 1000 / (request.output_tokens - 1)
-
-
-DISTRIBUTIONS: dict[str, Callable[[Request], float | None]] = {
-    "ttft_ms": _ttft_ms,
-    "tpot_ms": _tpot_ms,
-    "e2e_ms": _e2e_ms,
-}
-PERCENTILES = (50, 99)
-METRICS = (
-    "request_throughput",
-    "output_throughput",
-    *(f"{stat}_{name}" for name in DISTRIBUTIONS for stat in ("mean", *(f"p{p}" for p in PERCENTILES))),
-)
-
-
-def measure(passes: Iterable[tuple[Pass, Sequence[Request]]]) -> Figures:
-    """Pools the passes. Each one's records are let go before the rest are read."""
+def measure(passes: Iterable[tuple[Pass, Sequence[Request]]], load: Load) -> Figures:
+    """Pools the passes. Each one's records are let go before the next are read."""
     each: list[PassFigures] = []
-    samples: dict[str, list[float]] = {name: [] for name in DISTRIBUTIONS}
+    samples = Samples(open_loop=load.request_rate is not None)
     errors: Counter[str] = Counter()
     estimated = 0
     for one, requests in passes:
         good = [request for request in requests if request.error is None]
-        each.append(PassFigures(one.launch, _totals(one, good, len(requests))))
+        each.append(
+            PassFigures(
+                one.launch,
+                _totals(one, good, len(requests)),
+                repeat=one.repeat,
+                client=one.client,
+                chunk_count=sum(len(request.gaps_us) for request in good),
+                timeline=timeline(requests, load),
+                stall=find_stall(requests),
+            )
+        )
         errors.update(request.error for request in requests if request.error is not None)
         estimated += sum(request.tokens_estimated for request in good)
-        for name, value_of in DISTRIBUTIONS.items():
-            samples[name] += (value for value in map(value_of, good) if value is not None)
+        samples.add(good)
+        del good, requests
     totals = _pool([one.totals for one in each])
-    metrics = _throughputs(totals)
-    for name, values in samples.items():
-        metrics |= _describe(name, values)
+    metrics = _throughputs(totals) | _over_time(totals, each) | samples.describe()
+    chunks = sum(one.chunk_count for one in each)
+    if totals.output_tokens and chunks and not estimated:  # an estimate may be the count of chunks itself
+        metrics["tokens_per_chunk"] = totals.output_tokens / chunks
     return Figures(totals, metrics, each, errors, estimated)
 
 
@@ -107,6 +103,7 @@ def _totals(one: Pass, good: Sequence[Request], sent: int) -> Totals:
         duration_s=one.duration_s,
         input_tokens=_whole_sum([request.input_tokens for request in good]),
         output_tokens=_whole_sum([request.output_tokens for request in good]),
+        retokenized_tokens=_whole_sum([request.retokenized_tokens for request in good]),
     )
 
 
@@ -120,6 +117,7 @@ def _pool(parts: Sequence[Totals]) -> Totals:
         duration_s=sum(filter(None, durations)) if parts and all(durations) else None,
         input_tokens=_whole_sum([part.input_tokens for part in answered]),
         output_tokens=_whole_sum([part.output_tokens for part in answered]),
+        retokenized_tokens=_whole_sum([part.retokenized_tokens for part in answered]),
     )
 
 
@@ -129,12 +127,25 @@ def _whole_sum(values: Sequence[int | None]) -> int | None:
 
 
 def _throughputs(totals: Totals) -> dict[str, float]:
-    amounts = {"request_throughput": totals.success_count, "output_throughput": totals.output_tokens}
+    amounts = {
+        "request_throughput": totals.success_count,
+        "input_throughput": totals.input_tokens,
+        "output_throughput": totals.output_tokens,
+        "total_throughput": _whole_sum([totals.input_tokens, totals.output_tokens]),
+    }
     return {key: rate for key, amount in amounts.items() if (rate := totals.per_second(amount)) is not None}
 
 
-def _describe(name: str, values: Sequence[float]) -> dict[str, float]:
-    if not values:
+def _over_time(totals: Totals, passes: Sequence[PassFigures]) -> dict[str, float]:
+    lines = [one.timeline for one in passes if one.timeline]
+    if not lines:
         return {}
-    points = zip(PERCENTILES, np.percentile(values, PERCENTILES), strict=True)
-    return {f"mean_{name}": float(np.mean(values))} | {f"p{p}_{name}": float(value) for p, value in points}
+    metrics: dict[str, float] = {"peak_concurrency": max(line.peak_concurrency for line in lines)}
+    if totals.duration_s and len(lines) == len(passes):
+        metrics["mean_concurrency"] = sum(line.busy_s for line in lines) / totals.duration_s
+    if mean := totals.per_second(totals.output_tokens):
+        metrics["peak_throughput"] = max(mean, *(line.peak_tokens for line in lines))
+        if all(line.steady_s for line in lines):
+            tokens = sum(line.steady_tokens for line in lines)
+            metrics["steady_throughput"] = tokens / sum(line.steady_s for line in lines)
+    return metrics

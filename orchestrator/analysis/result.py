@@ -19,6 +19,20 @@ class Result:
     figures: Figures
     baseline: "Result | None" = field(default=None, repr=False, compare=False)
     findings: list[Finding] = field(default_factory=list)
+    keep_rate: float | None = None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The cell's own figures, and those that take other cells."""
+        return self.figures.metrics | ({} if self.keep_rate is None else {"keep_rate": self.keep_rate})
+
+    @property
+    def level(self) -> float:
+        """The load as a number, to order loads of one kind."""
+        return self.cell.load.request_rate or self.cell.load.concurrency or 0
+
+    def has(self, code: str) -> bool:
+        return any(finding.code == code for finding in self.findings)
 
     @property
     def status(self) -> Status:

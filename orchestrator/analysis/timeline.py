@@ -22,7 +22,7 @@ class Timeline:
 
 def chunk_times(request: Request) -> np.ndarray:
     """In seconds from the start of the pass."""
-    return request.start_s + np.frombuffer(request.gaps_us, dtype=np.int64).cumsum() / 1e6
+    return np.asarray(request.start_s + np.frombuffer(request.gaps_us, dtype=np.int64).cumsum() / 1e6)
 
 
 def timeline(requests: Sequence[Request], load: Load) -> Timeline | None:

@@ -48,7 +48,7 @@ CATALOGUE = {
     ),
     "drain-tail": Advice(
         "The pass was short, so much of it ran below the full load.",
-        "Raise num_prompts.",
+        "Raise num_prompts or the duration, or read steady_throughput.",
     ),
     "stall": Advice(
         "The server paused, as when it compiles a kernel for a new batch shape.",

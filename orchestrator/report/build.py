@@ -6,10 +6,9 @@ from orchestrator.analysis.comparison import Comparison, compare
 from orchestrator.analysis.figures import Figures, measure
 from orchestrator.model.cell import Cell
 from orchestrator.report import markdown, summary, wording
-from orchestrator.report.charts.plots import draw_charts
 from orchestrator.report.document import Block, Heading, Image, Table
 from orchestrator.report.headline import headline
-from orchestrator.report.sections import answer, problems, setup, tables
+from orchestrator.report.sections import answer, details, problems, setup, sweep, tables
 from orchestrator.store.rundir import RunDir
 
 
@@ -32,10 +31,13 @@ def build_report(run: RunDir) -> Outcome:
 
 
 def _figures(run: RunDir, cell: Cell) -> Figures:
-    return measure((one, run.read_requests(one)) for one in cell.kept_passes)
+    return measure(((one, run.read_requests(one)) for one in cell.kept_passes), cell.load)
 
 
 def _write_charts(run: RunDir, comparison: Comparison) -> list[Image]:
+    # Loaded once the records are let go, so that their memory and matplotlib's do not add up.
+    from orchestrator.report.charts.plots import draw_charts
+
     stale = set(run.charts.glob("*.png"))
     images = []
     for chart in draw_charts(comparison):
@@ -50,15 +52,18 @@ def _write_charts(run: RunDir, comparison: Comparison) -> list[Image]:
 
 def _document(comparison: Comparison, images: list[Image]) -> list[Block]:
     info = comparison.info
+    lone = sweep.is_lone_server(comparison)
     blocks: list[Block] = [
         *answer.opening(comparison),
-        *_section("Best service at each load", answer.best(comparison)),
+        *_section("Throughput and latency by load", sweep.by_load(comparison) if lone else []),
+        *_section("Best service at each load", [] if lone else answer.best(comparison)),
         *_section("Failures", problems.failure_table(comparison)),
         *_section("Warnings", problems.warnings(comparison)),
         *_section("Notes", problems.notes(info)),
         *_section("Charts", [*images]),
-        *_section("Comparison", tables.services(comparison)),
+        *_section("Comparison", [] if lone else tables.services(comparison)),
         *_section("The engine build by itself", tables.builds(comparison)),
+        *_section("Details", details.details(comparison)),
         *_section("How it was run", setup.setup(info)),
     ]
     # Marked here, so that no section can forget it.

@@ -3,22 +3,29 @@
 import json
 from typing import Any
 
-import pandas as pd
-
-from orchestrator.analysis.figures import METRICS
+from orchestrator.analysis.distributions import NAMES, STATISTICS
 from orchestrator.analysis.result import Result
+from orchestrator.model.secrets import scrub
 
 Row = dict[str, Any]
 
-COLUMNS = (
-    *("service", "engine", "spec_method", "spec_tokens", "concurrency", "request_rate", "workload"),
-    *("status", "error", "warnings", "simulated", "passes", "planned_passes"),
-    *("success_count", "fail_count", "duration_s", "total_input_tokens", "total_output_tokens"),
-    *METRICS,
-    *("baseline", "speedup", "speedup_low", "speedup_high"),
+_CONTRACT = (
+    *("service", "engine", "spec_method", "spec_tokens", "concurrency", "result_file"),
+    *("status", "error", "warnings", "success_count", "fail_count"),
+    *("duration_s", "request_throughput", "output_throughput", "total_input_tokens", "total_output_tokens"),
+    *(f"{stat}_{name}" for name in ("ttft_ms", "tpot_ms", "e2e_ms") for stat in ("mean", "p50", "p99")),
+    *("speedup", "speedup_low", "speedup_high"),
     *("acceptance_rate", "acceptance_length", "acceptance_by_position"),
-    "result_file",
 )
+_FURTHER = (
+    *("request_rate", "arrival", "max_concurrency", "workload", "baseline"),
+    *("simulated", "passes", "planned_passes", "error_rate", "errors", "total_retokenized_tokens"),
+    *("input_throughput", "total_throughput", "steady_throughput", "peak_throughput"),
+    *("mean_concurrency", "peak_concurrency", "tokens_per_chunk", "keep_rate"),
+    *(f"{stat}_{name}" for name in NAMES for stat in STATISTICS),
+)
+COLUMNS = tuple(dict.fromkeys(_CONTRACT + _FURTHER))
+_MAX_MESSAGES = 20  # messages that hold a request id are all different
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -31,6 +38,8 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "spec_tokens": service.spec_tokens,
         "concurrency": cell.load.concurrency,
         "request_rate": cell.load.request_rate,
+        "arrival": cell.load.arrival if cell.load.request_rate else None,
+        "max_concurrency": cell.load.max_concurrency,
         "workload": cell.workload,
         "status": result.status,
         "error": result.error,
@@ -43,7 +52,13 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "duration_s": totals.duration_s,
         "total_input_tokens": totals.input_tokens,
         "total_output_tokens": totals.output_tokens,
-        **result.figures.metrics,
+        "total_retokenized_tokens": totals.retokenized_tokens,
+        "error_rate": (totals.fail_count or 0) / totals.request_count if totals.request_count else None,
+        "errors": [
+            {"message": scrub(message), "count": count}
+            for message, count in result.figures.errors.most_common(_MAX_MESSAGES)
+        ],
+        **result.metrics,
         "baseline": service.baseline,
         "speedup": result.speedup,
         "result_file": result_file,
@@ -56,14 +71,18 @@ def as_json(rows: list[Row]) -> str:
 
 
 def as_csv(rows: list[Row]) -> str:
+    import pandas as pd  # loaded once the records are let go, so that their memory does not add up
+
     # As objects, or one null would turn a column of integers into floats.
     fields = [[_field(one[key]) for key in COLUMNS] for one in rows]
     return pd.DataFrame(fields, columns=COLUMNS, dtype=object).to_csv(index=False, lineterminator="\r\n")
 
 
 def _field(value: Any) -> Any:
+    if isinstance(value, dict):
+        return f"{value['count']} × {value['message']}"
     if isinstance(value, list):
-        return ";".join(map(str, value))
+        return ";".join(str(_field(item)) for item in value)
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
         return f"'{value}"  # a spreadsheet would run it as a formula
     return value

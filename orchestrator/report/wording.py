@@ -26,6 +26,8 @@ def marked(info: RunInfo, text: str) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return UNKNOWN
+    if isinstance(value, int):
+        return f"{value:,}"
     return f"{value:,.2f}" if value < 10 else f"{value:,.1f}"
 
 
@@ -34,7 +36,11 @@ def place(info: RunInfo, workload: str, load: Load) -> str:
 
 
 def throughput(result: Result) -> str:
-    return _beside(number(result.figures.metrics.get("output_throughput")), _caveats(result))
+    return flagged(number(result.figures.metrics.get("output_throughput")), result)
+
+
+def flagged(text: str, result: Result) -> str:
+    return _beside(text, _caveats(result))
 
 
 def ratio(result: Result, reference: Result | None) -> str:

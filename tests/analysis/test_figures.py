@@ -4,10 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.analysis.figures import measure
-from orchestrator.model.cell import Pass
-from orchestrator.model.request import Request
+from orchestrator.analysis import figures as analysis
+from orchestrator.model.cell import Load, Pass
+from orchestrator.model.request import Ints, Request
 from tests.support.runs import request
+
+
+def measure(passes, **load):
+    return analysis.measure(passes, Load(**load))
 
 
 def a_pass(requests, duration_s=1.0, launch=1):
@@ -51,6 +55,32 @@ def test_nothing_answered_gives_no_figures(passes):
 def test_an_empty_answer_has_no_latency():
     empty = Request(prompt_id="p", start_s=0, end_s=1, output_tokens=0)
     assert measure([a_pass([empty, request()])]).metrics["mean_ttft_ms"] == 40
+
+
+def test_tokens_of_the_first_chunk_are_not_decode_speed():
+    metrics = measure([a_pass([request(40, (10, 30), 9, chunk_tokens=Ints([5, 2, 2]))])]).metrics
+    assert (metrics["mean_tpot_ms"], metrics["p50_decode_speed"], metrics["tokens_per_chunk"]) == (10, 100, 3)
+    assert (metrics["min_itl_ms"], metrics["std_itl_ms"], metrics["p75_itl_ms"]) == (10, 10, 25)
+    assert "mean_tpot_ms" not in measure([a_pass([request(40, (), 9)])]).metrics
+
+
+def test_steady_and_peak_throughput_count_tokens_and_leave_out_the_drain():
+    requests = [request(100, [100] * 9, 30) for _ in range(3)] + [request(100, [100] * 99, 300)]
+    metrics = measure([a_pass(requests, 10)], concurrency=4).metrics
+    assert (metrics["output_throughput"], metrics["steady_throughput"]) == (39, 120)
+    assert (metrics["peak_throughput"], metrics["peak_concurrency"], metrics["mean_concurrency"]) == (
+        108,
+        4,
+        1.3,
+    )
+    assert "steady_throughput" not in measure([a_pass(requests, 10)], concurrency=5).metrics
+
+
+def test_at_a_rate_the_wait_in_the_client_is_reported():
+    requests = [request(start_s=index / 10, waited_s=0.5) for index in range(100)]
+    metrics = measure([a_pass(requests, 10)], request_rate=10).metrics
+    assert (metrics["p50_wait_ms"], metrics["p50_e2e_from_arrival_ms"]) == (500, 560)
+    assert metrics["steady_throughput"] == pytest.approx(1000, rel=0.02)
 
 
 @given(st.lists(st.lists(st.integers(1, 10_000), min_size=1, max_size=8), min_size=1, max_size=4))

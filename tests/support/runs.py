@@ -7,10 +7,21 @@ from orchestrator.model.service import Service
 from orchestrator.store.rundir import RunDir
 
 
-def request(ttft_ms=40, gaps_ms=(10, 10), output_tokens=100, input_tokens=20, **fields):
+def request(ttft_ms=40, gaps_ms=(10, 10), output_tokens=100, input_tokens=20, start_s=0, **fields):
     gaps = Ints(round(gap * 1000) for gap in (ttft_ms, *gaps_ms))
     counts = {"input_tokens": input_tokens, "output_tokens": output_tokens}
-    return Request(prompt_id="p", start_s=0, end_s=sum(gaps) / 1e6, gaps_us=gaps, **counts, **fields)
+    return Request(
+        prompt_id="p", start_s=start_s, end_s=start_s + sum(gaps) / 1e6, gaps_us=gaps, **counts, **fields
+    )
+
+
+def waves(concurrency, count=10, **fields):
+    """A closed loop in which every user's requests follow each other without a break."""
+    requests, now = [], 0
+    for _ in range(count):
+        requests += [request(start_s=now, **fields) for _ in range(concurrency)]
+        now = requests[-1].end_s
+    return requests
 
 
 class RunBuilder:

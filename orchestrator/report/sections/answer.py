@@ -38,6 +38,6 @@ def _row(info: RunInfo, group: Group) -> dict[str, Inline]:
         "load": load,
         "best service": winner.service.name,
         "output tokens/s": wording.throughput(winner),
-        "speedup": wording.ratio(winner, winner.baseline),
+        "speedup": wording.ratio(winner, winner.baseline) if winner.baseline else "",
         "over": winner.service.baseline or "",
     }

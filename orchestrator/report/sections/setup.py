@@ -68,6 +68,8 @@ def _workload(name: str, workload: WorkloadInfo) -> dict[str, Inline]:
         "prompts": workload.prompt_count,
         "hash of the prompts": workload.dataset_hash,
         "endpoint": workload.endpoint,
+        "input tokens": workload.input_tokens,
+        "seconds a pass": workload.duration_s,
         "max tokens": workload.max_tokens,
         "temperature": workload.temperature,
     }

@@ -22,24 +22,36 @@ _FIGURES: dict[str, Callable[[Result], str]] = {
     "TPOT p99": _metric("p99_tpot_ms"),
     "E2E p50": _metric("p50_e2e_ms"),
 }
-_LEGEND = (
-    "Speedup is output throughput over the baseline's, at the same load and workload. Latencies are in "
-    "milliseconds: to the first token (TTFT), per later token (TPOT) and end to end (E2E). "
-    f"{wording.UNKNOWN} is unknown."
-)
+_OPEN_LOOP = {"wait p99": _metric("p99_wait_ms"), "from arrival p50": _metric("p50_e2e_from_arrival_ms")}
+
+
+def legend(results: list[Result]) -> str:
+    text = "Latencies are in ms: to the first token (TTFT), per later token (TPOT) and end to end (E2E)."
+    if any(result.baseline for result in results):
+        text = f"Speedup is output throughput over the baseline's, at the same load and workload. {text}"
+    if any(result.cell.load.request_rate for result in results):
+        text += " At a rate, wait is time in the client before sending; from arrival is that plus E2E."
+    return f"{text} {wording.UNKNOWN} is unknown."
+
+
+def figure_table(title: str, labels: list[str], results: list[Result], caption: str = "") -> Table:
+    compared = any(result.baseline for result in results)
+    rows = [{title: label, **_row(result, compared)} for label, result in zip(labels, results, strict=True)]
+    return Table(rows, numeric=(*_FIGURES, *_OPEN_LOOP), caption=caption)
 
 
 def services(comparison: Comparison) -> list[Block]:
     tables = [
-        Table(
-            [_row(result) for result in group.results],
-            numeric=tuple(_FIGURES),
-            caption=wording.place(comparison.info, group.workload, group.load),
+        figure_table(
+            "service",
+            [result.service.name for result in group.results],
+            group.results,
+            wording.place(comparison.info, group.workload, group.load),
         )
         for group in comparison.groups
         if any(result.figures.metrics for result in group.results)
     ]
-    return [Paragraph(_LEGEND), *tables] if tables else []
+    return [Paragraph(legend(comparison.results)), *tables] if tables else []
 
 
 def builds(comparison: Comparison) -> list[Block]:
@@ -63,6 +75,7 @@ def builds(comparison: Comparison) -> list[Block]:
     return [Paragraph(meaning), Table(rows, numeric=("output throughput",))]
 
 
-def _row(result: Result) -> dict[str, Inline]:
-    figures = {title: show(result) for title, show in _FIGURES.items()}
-    return {"service": result.service.name, **figures, "baseline": result.service.baseline or ""}
+def _row(result: Result, compared: bool) -> dict[str, Inline]:
+    columns = _FIGURES | (_OPEN_LOOP if result.cell.load.request_rate else {})
+    row: dict[str, Inline] = {title: show(result) for title, show in columns.items()}
+    return row | ({"baseline": result.service.baseline or ""} if compared else {"speedup": ""})
