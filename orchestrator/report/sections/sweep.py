@@ -33,10 +33,11 @@ def saturation_lines(comparison: Comparison) -> list[str]:
 def _sentence(sweep: list[Result]) -> str:
     found = saturation(sweep)
     if found is None:
-        return "Whether throughput has saturated is unknown: that takes two usable loads, well apart."
+        loads = "rates" if sweep[0].cell.load.request_rate else "concurrencies"
+        return f"Whether throughput has saturated is unknown: that takes two usable {loads}, well apart."
     where = f"{found.at.cell.load}, with output tokens/s {wording.throughput(found.at)}"
     if not found.saturated:
-        return f"Throughput was still rising at {where}. Try a higher load."
+        return f"Throughput was still rising at {where}."
     text = f"Throughput saturated at {where}: within 10% of the best at any load."
     if any(one.has("client-saturated") for one in sweep if one.level >= found.at.level):
         text += " The limit may be the client's, not the server's."
