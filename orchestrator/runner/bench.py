@@ -27,7 +27,7 @@ from orchestrator.store.rundir import RunDir, check_unused
 
 
 def bench(target: Target, settings: Matrix, out: Path | None, events: Events) -> Finished:
-    """`settings` gives the loads, the workload and the repeats. An empty `target.model` is asked of the server."""
+    """`settings` gives the loads, the workload and the repeats. `target.model` may be empty."""
     secrets.remember_env(os.environ)
     secrets.remember(target.api_key)
     with interruptible():
