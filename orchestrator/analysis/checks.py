@@ -31,12 +31,21 @@ def _concurrency_not_reached(result: Result) -> str | None:
 def _drain_tail(result: Result) -> str | None:
     metrics = result.figures.metrics
     steady, whole = metrics.get("steady_throughput"), metrics.get("output_throughput")
-    if result.cell.load.concurrency == 1 or not steady or not whole:
+    if result.cell.load.concurrency == 1 or not whole:
         return None
+    if not steady:
+        return _never_steady(result)
     if abs(change := whole / steady - 1) <= _MAX_DRAIN_SHARE:
         return None
     side = "below" if change < 0 else "above"
     return f"{whole:,.1f} output tokens/s in all is {abs(change):.0%} {side} the steady {steady:,.1f}"
+
+
+def _never_steady(result: Result) -> str | None:
+    mean, peak = (result.figures.metrics.get(f"{which}_concurrency") for which in ("mean", "peak"))
+    if not result.cell.load.concurrency or not mean or not peak or mean >= (1 - _MAX_DRAIN_SHARE) * peak:
+        return None
+    return f"the load was never steady: {mean:.1f} requests were in flight on average, and {peak:g} at most"
 
 
 def _stall(result: Result) -> str | None:

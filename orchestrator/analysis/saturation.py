@@ -17,7 +17,7 @@ class Saturation:
 
 def saturation(sweep: Sequence[Result]) -> Saturation | None:
     """The sweep is in order of load. None where it cannot tell."""
-    usable = [one for one in sweep if one.throughput and not one.has("concurrency-not-reached")]
+    usable = [one for one in sweep if one.throughput and not _held_by_client(one)]
     if not usable or usable[-1].level < _MORE_LOAD * usable[0].level:
         return None
     best = max(one.throughput or 0 for one in usable)
@@ -25,3 +25,9 @@ def saturation(sweep: Sequence[Result]) -> Saturation | None:
     if usable[-1].level >= _MORE_LOAD * knee.level:
         return Saturation(True, knee)
     return Saturation(False, usable[-1])
+
+
+def _held_by_client(result: Result) -> bool:
+    cap = result.cell.load.max_concurrency
+    at_cap = cap is not None and result.figures.metrics.get("peak_concurrency", 0) >= cap
+    return at_cap or result.has("concurrency-not-reached") or result.has("client-saturated")

@@ -16,6 +16,7 @@ from orchestrator.model.request import Request
 OPEN_AT_ONCE = 64  # more could overflow a server's accept queue, which costs a second each time
 IDLE_NS = 1_000_000_000  # a server may close an unused connection of this age as idle
 LINGER_NS = 100_000_000  # how long a response may stay open after [DONE]
+RESEND_NS = 1_000_000_000  # a connection that closes later than this had taken the request, and dropped it
 FUTILE_REUSES = 3
 
 
@@ -96,7 +97,7 @@ class Client:
 
     def ended(self, connection: Connection, now: int, error: str | None) -> None:
         call = self._active.pop(connection)
-        if connection.unanswered and call.may_resend:
+        if connection.unanswered and call.may_resend and now - call.stream.start < RESEND_NS:
             self._futile_reuses += 1
             call.may_resend, call.stream = False, self._new_stream()
             self._send_on_new(call)

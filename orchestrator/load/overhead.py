@@ -63,5 +63,7 @@ class LagProbe:
         self._timer = self._loop.call_later(PROBE_S, self._fire)
 
     def _fire(self) -> None:
-        self._lags_ms.append(max(0.0, time.perf_counter() - self._due) * 1000)
+        lag = max(0.0, time.perf_counter() - self._due)
+        # A long pause stands for every probe that it kept from running.
+        self._lags_ms.extend((lag - missed * PROBE_S) * 1000 for missed in range(int(lag / PROBE_S) + 1))
         self._arm()

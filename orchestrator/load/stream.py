@@ -73,10 +73,10 @@ class Stream:
         request.extras = self._extras or None
 
     def _unseen_last_token(self, tokens: int) -> bool:
-        """Without running counts, a closing empty chunk held a token if the total leaves room for one."""
+        """Without running counts, a closing empty chunk held a token if exactly one is unaccounted for."""
         if self._chunk_tokens or self._finish_reason is None or not self._textless_at:
             return False
-        return tokens > len(self._gaps)
+        return tokens == len(self._gaps) + 1 or (tokens > 0 and not self._gaps)
 
     def _read(self, data: bytes, now: int) -> None:
         if self.done_at:

@@ -97,6 +97,8 @@ def check_workloads(source: MatrixFile, matrix: Matrix) -> None:
 
 
 def _check_workload(source: MatrixFile, keys: Keys, workload: Workload) -> None:
+    if not isinstance(workload.extra_body.get("stream_options") or {}, dict):
+        source.problem((*keys, "extra_body", "stream_options"), "expected a mapping.")
     for name in sorted(_OWN_FIELDS & workload.extra_body.keys()):
         instead = f" Use the workload's own `{name}`." if name in Workload.model_fields else ""
         source.problem((*keys, "extra_body", name), f"orchestrate sets this field itself.{instead}")

@@ -84,6 +84,7 @@ def test_over_one_percent_of_failures_fails_the_cell_which_keeps_its_figures(tmp
         (["--max-tokens", "0"], "--max-tokens: must be at least 1"),
         (["--extra-body", '{"n": 2}'], "--extra-body: "),
         (["--extra-body", '{"n": '], "--extra-body: "),
+        (["--extra-body", '{"stream_options": true}'], "expected a mapping"),
         ([], "cannot be reached"),
     ],
 )

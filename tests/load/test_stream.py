@@ -50,6 +50,10 @@ def test_a_closing_empty_chunk_is_timed_only_if_it_can_hold_a_token(tokens, chun
     assert (len(request.gaps_us), request.chunk_tokens) == (chunks, None)
 
 
+def test_a_closing_empty_chunk_is_not_output_when_chunks_hold_several_tokens():
+    assert len(read(delta("a"), delta("b c d"), delta(finish="stop"), usage(4)).gaps_us) == 2
+
+
 def test_an_answer_that_is_only_an_end_token_is_one_chunk():
     request = read(delta("", role="assistant"), delta("", "stop"), usage(1))
     assert (list(request.gaps_us), request.output_tokens) == ([2000], 1)
