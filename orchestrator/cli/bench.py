@@ -36,6 +36,8 @@ def bench(
     repeats: Annotated[str | None, _option("N", "Passes at each load. Default: 3.")] = None,
     request_timeout: Annotated[str | None, _option("10m", "Silence after which a request fails.")] = None,
     tokenizer: Annotated[str | None, _option("NAME", "A hub id or path; re-counts the answers.")] = None,
+    spec_method: Annotated[str | None, _option("METHOD", "What it should be running; we check.")] = None,
+    spec_tokens: Annotated[str | None, _option("K", "Likewise.")] = None,
     api_key: Annotated[str | None, typer.Option(metavar="KEY", envvar="OPENAI_API_KEY")] = None,
     ca_file: Annotated[Path | None, _option("FILE", "The CA of a server with its own certificate.")] = None,
     out: Out = None,

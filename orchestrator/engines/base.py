@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from orchestrator.engines.flags import Flags
+from orchestrator.engines.metrics import Series
+from orchestrator.model.cell import Drafts
+from orchestrator.model.request import Request
+from orchestrator.model.service import Traits
 
+LOOKUP_METHODS = ("ngram", "suffix")
 _NEED_A_DRAFT = {"dspark", "eagle", "eagle3", "dflash", "draft_model"}
 
 
@@ -38,6 +43,12 @@ class Adapter:
     version_source: tuple[str, str] | None = None  # the path, and the key in its JSON
     api_key_env: str | None = None
     fetches_own_weights = False
+    signature = ""  # `owned_by` in its list of models, and the prefix of its metrics
+    series = Series()
+    chunks_are_steps = False
+    stream_fields: tuple[str, ...] = ()  # of its events, for `read_requests`
+    stream_trace: tuple[str, ...] = ()
+    forget_path: str | None = None  # a POST here empties its drafter's memory
 
     def model_args(self, model: str) -> list[str]:
         return [model]
@@ -64,6 +75,27 @@ class Adapter:
     def request_body(self, salt: str) -> dict[str, Any]:
         """Fields for each request of a pass. `salt` is new for every pass, for a cold prefix cache."""
         return {}
+
+    def remembers_answers(self, spec: Speculation) -> bool:
+        return False
+
+    def traits(self, spec: Speculation | None) -> Traits:
+        return Traits(
+            chunks_are_steps=self.chunks_are_steps,
+            drafts_every_step=spec is not None and self.drafts_every_step(spec),
+            remembers_answers=spec is not None and self.remembers_answers(spec),
+        )
+
+    def drafts_every_step(self, spec: Speculation) -> bool:
+        return spec.method not in LOOKUP_METHODS
+
+    def read_requests(self, requests: list[Request], k: int | None) -> Drafts | None:
+        """Moves its figures from each request's `extras` into the record, and pools them."""
+        return None
+
+    def would_report_drafts(self, requests: list[Request], has_metrics: bool) -> bool:
+        """Whether the server said enough that silence on drafts means that it made none."""
+        return False
 
 
 def _bundles_dspark(model: str) -> bool:

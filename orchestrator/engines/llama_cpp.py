@@ -1,10 +1,16 @@
 """llama.cpp's `llama-server`."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from orchestrator.engines.base import Adapter, Sizing, Speculation
 from orchestrator.engines.flags import Flags, as_flags
+from orchestrator.engines.metrics import Series, spec_series
+from orchestrator.engines.steps import count, pool
+from orchestrator.model.cell import Drafts
+from orchestrator.model.request import Request
 
 _TYPES = {
     "dspark": "draft-dspark",
@@ -15,6 +21,7 @@ _TYPES = {
     "ngram": "ngram-simple",  # ngram-mod would remember the last pass's answers
 }
 _CONTEXT_PER_SLOT = 4096
+_MAX_MERGED = 8
 # The n-gram drafter silently drafts nothing when its match (12 by default) is longer than its draft.
 _MATCH_FLAG, _MATCH = "--spec-ngram-simple-size-n", 2
 
@@ -41,6 +48,10 @@ class LlamaCpp(Adapter):
     version_source = ("/props", "build_info")
     api_key_env = "LLAMA_API_KEY"
     fetches_own_weights = True  # a hub repository holds many quantisations, and only llama.cpp picks one
+    signature = "llamacpp"
+    series = Series(waiting="llamacpp:requests_deferred", **spec_series("llamacpp:"))
+    stream_fields = ("timings",)
+    stream_trace = ("timings", "draft_n", "draft_n_accepted")
 
     def model_args(self, model: str) -> list[str]:
         return ["-m" if _is_file(model) else "-hf", model]
@@ -62,8 +73,8 @@ class LlamaCpp(Adapter):
         return Flags(as_flags(spec.options), self.flag_aliases).over(args).args
 
     def spec_problem(self, spec: Speculation) -> str | None:
-        match = Flags(self.spec_flags(spec), self.flag_aliases).number(_MATCH_FLAG) or 0
-        if match > spec.k:
+        match = self._setting(spec, _MATCH_FLAG) or ""
+        if match.isdecimal() and int(match) > spec.k:
             return f"llama.cpp drafts nothing when {_MATCH_FLAG} ({match}) is above k ({spec.k}). Lower it."
         return None
 
@@ -71,7 +82,51 @@ class LlamaCpp(Adapter):
         return method not in ("ngram", "mtp")
 
     def request_body(self, salt: str) -> dict[str, Any]:
-        return {"cache_prompt": False}
+        # Its totals leave out the number of drafts; their growth from token to token shows each one.
+        return {"cache_prompt": False, "timings_per_token": True}
+
+    def remembers_answers(self, spec: Speculation) -> bool:
+        return self._setting(spec, "--spec-type") in ("ngram-mod", "ngram-cache")
+
+    def drafts_every_step(self, spec: Speculation) -> bool:
+        return super().drafts_every_step(spec) and self._setting(spec, "--spec-draft-p-min") in ("0", "0.0")
+
+    def read_requests(self, requests: list[Request], k: int | None) -> Drafts | None:
+        steps: Counter[int] = Counter()
+        for request in requests:
+            extras = request.extras or {}
+            timings = extras.get("timings")
+            if request.cached_tokens is None:
+                request.cached_tokens = count(timings, "cache_n")
+            if drafted := count(timings, "draft_n"):
+                request.drafted_tokens, request.accepted_tokens = drafted, count(timings, "draft_n_accepted")
+                own = _steps(extras.get("trace", []), k)
+                request.drafts = len(own) or None
+                steps.update(own)
+            elif timings is not None:
+                request.drafts = request.drafted_tokens = request.accepted_tokens = 0
+        pooled = pool(requests, steps, k)
+        return pooled if pooled and pooled.drafted_tokens else None
+
+    def would_report_drafts(self, requests: list[Request], has_metrics: bool) -> bool:
+        return any(request.drafted_tokens is not None for request in requests)
+
+    def _setting(self, spec: Speculation, flag: str) -> str | None:
+        return Flags(self.spec_flags(spec), self.flag_aliases).value(flag)
+
+
+def _steps(trace: list[list[Any]], k: int | None) -> list[int]:
+    """The tokens accepted in each draft. Nothing, if the server sent only its totals."""
+    if len(trace) < 2:
+        return []
+    steps, drafted, accepted = [], 0, 0
+    for total, kept in trace:
+        if type(total) is int and type(kept) is int and total > drafted and kept >= accepted:
+            # A token that ends inside a character is held back, and then one change covers several drafts.
+            merged = min(math.ceil((total - drafted) / k), _MAX_MERGED) if k else 1
+            steps += [(kept - accepted + turn) // merged for turn in range(merged)]
+            drafted, accepted = total, kept
+    return steps
 
 
 def _is_file(model: str) -> bool:

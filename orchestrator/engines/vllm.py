@@ -6,7 +6,12 @@ from typing import Any, ClassVar
 
 from orchestrator.engines.base import Adapter, Sizing, Speculation
 from orchestrator.engines.flags import Flags
+from orchestrator.engines.metrics import Series, spec_series
 from orchestrator.matrix.schema import METHODS
+from orchestrator.model.request import Request
+
+_SUFFIX_MEMORY = "suffix_decoding_max_cached_requests"
+_SCHEDULE = "num_speculative_tokens_per_batch_size"
 
 
 class Vllm(Adapter):
@@ -22,6 +27,15 @@ class Vllm(Adapter):
     revision_flag = "--revision"
     version_source = ("/version", "version")
     api_key_env = "VLLM_API_KEY"
+    signature = "vllm"
+    series = Series(
+        waiting="vllm:num_requests_waiting",
+        preemptions="vllm:num_preemptions_total",
+        cached_tokens="vllm:prefix_cache_hits_total",
+        generated_tokens="vllm:generation_tokens_total",
+        **spec_series("vllm:"),
+    )
+    chunks_are_steps = True
 
     def default_flags(self, sizing: Sizing, given: Flags) -> list[str]:
         replicas = given.number("--data-parallel-size") or 1
@@ -38,7 +52,7 @@ class Vllm(Adapter):
         if spec.draft_model:
             config["model"] = spec.draft_model
         if spec.method == "suffix":
-            config["suffix_decoding_max_cached_requests"] = 0  # or it would replay the last pass's answers
+            config[_SUFFIX_MEMORY] = 0  # or it would replay the last pass's answers
         return ["--speculative-config", json.dumps(config | spec.options, separators=(",", ":"))]
 
     def spec_problem(self, spec: Speculation) -> str | None:
@@ -48,3 +62,13 @@ class Vllm(Adapter):
 
     def request_body(self, salt: str) -> dict[str, Any]:
         return {"cache_salt": salt, "stream_options": {"continuous_usage_stats": True}}
+
+    def remembers_answers(self, spec: Speculation) -> bool:
+        return spec.method == "suffix" and spec.options.get(_SUFFIX_MEMORY, 0) != 0
+
+    def drafts_every_step(self, spec: Speculation) -> bool:
+        varies = spec.options.get(_SCHEDULE) or spec.options.get("enable_adaptive_verification")
+        return super().drafts_every_step(spec) and not varies
+
+    def would_report_drafts(self, requests: list[Request], has_metrics: bool) -> bool:
+        return has_metrics

@@ -115,7 +115,7 @@ class Client:
         self._open.discard(connection)
 
     def _new_stream(self) -> Stream:
-        return Stream(perf_counter_ns(), self._shape.keep, self._max_chunks)
+        return Stream(perf_counter_ns(), self._shape.keep, self._max_chunks, self._shape.trace)
 
     def _write(self, connection: Connection, call: Call) -> None:
         self._active[connection] = call

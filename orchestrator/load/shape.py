@@ -19,6 +19,7 @@ class Shape:
     body: dict[str, Any]  # max_tokens, sampling settings and an engine's extras
     timeout_s: float  # the longest that a request may go without output
     keep: tuple[str, ...] = ()  # top-level fields of events whose last value goes to Request.extras
+    trace: tuple[str, ...] = ()  # a kept field, then keys in it: each change of them goes to extras["trace"]
     rate: float | None = None  # requests a second: an open loop
     arrival: Literal["poisson", "constant"] = "poisson"
     seed: int = 0  # of the arrivals

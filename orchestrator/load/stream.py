@@ -18,13 +18,16 @@ class Stream:
     the first text belong to the first chunk.
     """
 
-    def __init__(self, start: int, keep: tuple[str, ...], max_chunks: int) -> None:
+    def __init__(
+        self, start: int, keep: tuple[str, ...], max_chunks: int, trace: tuple[str, ...] = ()
+    ) -> None:
         self.start = start
         self.last_output = 0  # comments and empty events do not move it, so they hold off no time-out
         self.done_at = 0  # when [DONE] came
         self._splitter = EventSplitter()
         self._decode = decoder(keep)
         self._keep = keep
+        self._trace = trace
         self._max_chunks = max_chunks
         self._any_event = False
         self._gaps = Ints()
@@ -114,7 +117,15 @@ class Stream:
             raise ResponseError(f"cut off: the stream went on past {self._max_chunks:,} chunks")
         for name in self._keep:
             if (value := getattr(event, name)) is not None:
-                self._extras[name] = msgspec.to_builtins(value)
+                self._keep_field(name, msgspec.to_builtins(value))
+
+    def _keep_field(self, name: str, value: Any) -> None:
+        self._extras[name] = value
+        if self._trace and name == self._trace[0] and isinstance(value, dict):
+            point = [value.get(key) for key in self._trace[1:]]
+            points = self._extras.setdefault("trace", [])
+            if points[-1:] != [point] and len(points) < self._max_chunks:
+                points.append(point)
 
     def _read_usage(self, usage: Usage, now: int) -> int | None:
         known, total = self._usage, usage.completion_tokens

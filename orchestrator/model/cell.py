@@ -38,6 +38,29 @@ class ClientStats(BaseModel):
     cpu_share: float | None = None  # of one core
 
 
+class Drafts(BaseModel):
+    """What the engine says that it drafted."""
+
+    drafts: int | None = None  # steps that had a draft
+    drafted_tokens: int = 0
+    accepted_tokens: int = 0
+    by_position: list[int] | None = None  # drafts whose token at each position was accepted
+
+
+class ServerStats(BaseModel):
+    """What the server said of itself during a pass. None is unknown."""
+
+    drafts: Drafts | None = None
+    drafts_missing: bool = False  # it gave its other figures, but not those that it gives when speculating
+    queue_samples: int = 0
+    queued_share: float | None = None  # of the pass, during which some request waited in the server
+    queue_peak: int | None = None
+    preemptions: int | None = None
+    cached_tokens: int | None = None  # prompt tokens served from the prefix cache
+    shared_tokens: int | None = None  # at most this many could be, from this pass's own prompts
+    foreign_tokens: int | None = None  # generated for other clients meanwhile
+
+
 class Pass(BaseModel):
     """One measurement of a cell."""
 
@@ -49,6 +72,7 @@ class Pass(BaseModel):
     discarded: str | None = None  # why it is kept out of the figures
     stalled: bool = False  # discarded for a stall, and measured again
     client: ClientStats = ClientStats()
+    server: ServerStats = ServerStats()
     node: str | None = None
     gpus: list[str] = []
 

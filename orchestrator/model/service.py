@@ -7,6 +7,14 @@ from pydantic import BaseModel
 UNKNOWN = "unknown"  # an engine or method that nothing told us; such a service is never a baseline
 
 
+class Traits(BaseModel):
+    """What analysis must know of an engine, so that it never asks for the engine's name."""
+
+    chunks_are_steps: bool = False  # a streamed chunk holds the tokens of one decoding step
+    drafts_every_step: bool = False  # always k tokens; a lookup drafter may propose fewer, or none
+    remembers_answers: bool = False  # its drafter learns from earlier passes, and we could not stop that
+
+
 class Service(BaseModel):
     """An engine with one speculative setting."""
 
@@ -23,6 +31,7 @@ class Service(BaseModel):
     command: list[str] = []
     env: dict[str, str] = {}
     gpu_count: int | None = None
+    traits: Traits = Traits()
 
 
 class Launch(BaseModel):

@@ -39,14 +39,14 @@ def rehearsal(plan: Plan) -> Plan:
 
 def _simulated(planned: PlannedService) -> PlannedService:
     service = planned.service
-    flags = []
-    if service.spec_method and service.spec_tokens:
-        flags = ADAPTERS[_ADAPTER].spec_flags(Speculation(service.spec_method, service.spec_tokens))
+    adapter, method, k = ADAPTERS[_ADAPTER], service.spec_method, service.spec_tokens
+    spec = Speculation(method, k) if method and k else None
+    traits = service.traits.model_copy(update={"chunks_are_steps": True})
     program = [sys.executable, "-m", "orchestrator.simulator", "simulated"]
     return PlannedService(
-        service=service.model_copy(update={"gpu_count": 0}),
+        service=service.model_copy(update={"gpu_count": 0, "traits": traits}),
         adapter=_ADAPTER,
-        server=ServerSpec(name=service.name, program=program, flags=flags),
+        server=ServerSpec(name=service.name, program=program, flags=adapter.spec_flags(spec) if spec else []),
     )
 
 

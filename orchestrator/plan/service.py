@@ -62,6 +62,7 @@ def plan_service(
         image=server.image,
         command=server.command(listen_host(matrix.runtime, server.network), CONTAINER_PORT),
         env=server.env,
+        traits=adapter.traits(spec),
         gpu_count=1 if sizing.gpu_count is None else sizing.gpu_count,
     )
     _remember_secrets(service)

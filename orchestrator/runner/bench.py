@@ -6,10 +6,11 @@ from pathlib import Path
 
 import httpx
 
-from orchestrator.engines.base import Adapter
+from orchestrator.engines.base import Adapter, Speculation
+from orchestrator.engines.registry import ADAPTERS, recognise
 from orchestrator.load.limits import ensure_open_files
 from orchestrator.load.target import Target
-from orchestrator.matrix.schema import Matrix
+from orchestrator.matrix.schema import NONE, Matrix
 from orchestrator.model import secrets
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
@@ -36,21 +37,39 @@ def bench(target: Target, settings: Matrix, out: Path | None, events: Events) ->
         ensure_open_files(max(peak_in_flight(cell.load) for cell in cells))
         with target.http(timeout=10) as http:
             target = replace(target, model=_model(http, target))
-        adapter = Adapter()
-        service = Service(name="server", engine=UNKNOWN, spec_method=UNKNOWN, model=target.model)
+            engine = recognise(
+                health.served_models(http).get(target.model), health.get_text(http, "/metrics") or ""
+            )
+            adapter = ADAPTERS[engine] if engine else Adapter()
+            version = health.engine_version(http, adapter)
+        service = _service(engine or UNKNOWN, adapter, target.model, settings)
+        launch = Launch(service=service.name, index=1, started_at=timestamp(), engine_version=version)
         workloads = draw_workloads(cells, settings.tokenizer, target.model, events)
 
         info = new_info(settings.name, [])
         info.kind, info.services, info.workloads = "bench", [service], workloads.infos
         info.matrix = settings.model_dump(mode="json", exclude={"model", "engines"}, exclude_unset=True)
-        info.launches = [Launch(service=service.name, index=1, started_at=timestamp())]
+        info.launches = [launch]
+        info.simulated = version == "simulated"
         info.notes = [f"The server at {target.root} was already running. The machine named is the client's."]
         records = [cell.record(service.name, settings.repeats) for cell in cells]
         with uninterrupted():
             run = RunDir.create(info, records, out)
         events.begin(records, run.path, info.simulated)
-        measurer = Measurer(run, service.name, target, adapter, workloads, events)
+        measurer = Measurer(run, service, target, adapter, workloads, events, launch)
         return measure_and_report(run, lambda: _measure(measurer, cells, settings.repeats), events)
+
+
+def _service(engine: str, adapter: Adapter, model: str, settings: Matrix) -> Service:
+    """With the speculation that the user says it runs, so that the figures can be held against that."""
+    method = settings.spec_methods[0].method if "spec_methods" in settings.model_fields_set else UNKNOWN
+    k = next(iter(settings.spec_tokens), None) if method != NONE else None
+    traits = adapter.traits(Speculation(method, k) if k and method in adapter.methods else None)
+    traits.remembers_answers = method == "suffix" or (method == "ngram" and adapter.forget_path is not None)
+    spec_method = None if method == NONE else method
+    return Service(
+        name="server", engine=engine, spec_method=spec_method, spec_tokens=k, model=model, traits=traits
+    )
 
 
 def _model(http: httpx.Client, target: Target) -> str:
@@ -71,4 +90,4 @@ def _measure(measurer: Measurer, cells: list[PlannedCell], repeats: int) -> None
         try:
             measurer.measure(cell, range(1, repeats + 1))
         except CellFailed as failure:
-            fail_cells(measurer.run, measurer.service, [cell], str(failure), measurer.events)
+            fail_cells(measurer.run, measurer.service.name, [cell], str(failure), measurer.events)

@@ -1,5 +1,6 @@
 """Waits for a server, and asks it who it is."""
 
+import json
 import time
 from contextlib import suppress
 from typing import Any
@@ -37,18 +38,31 @@ def wait_until_healthy(server: Server, http: httpx.Client, path: str, timeout: f
         raise LaunchError(f"the server was not healthy within startup_timeout ({timeout:g} s)") from None
 
 
+def get_text(http: httpx.Client, path: str) -> str | None:
+    # Twice, because a server may close a kept-alive connection just as we use it.
+    for _ in range(2):
+        try:
+            return http.get(path, follow_redirects=True).raise_for_status().text
+        except (httpx.RemoteProtocolError, httpx.ReadError):
+            continue
+        except httpx.HTTPError:
+            break
+    return None
+
+
 def get_json(http: httpx.Client, path: str) -> dict[str, Any]:
     """Empty where the server has no such page."""
-    with suppress(httpx.HTTPError, ValueError):
-        if isinstance(found := http.get(path).raise_for_status().json(), dict):
+    with suppress(ValueError):
+        if isinstance(found := json.loads(get_text(http, path) or ""), dict):
             return found
     return {}
 
 
-def served_models(http: httpx.Client) -> list[str]:
+def served_models(http: httpx.Client) -> dict[str, str | None]:
+    """Each model's name, and its `owned_by`."""
     listed = get_json(http, "/v1/models").get("data")
     entries = listed if isinstance(listed, list) else []
-    return [str(entry["id"]) for entry in entries if isinstance(entry, dict) and "id" in entry]
+    return {str(one["id"]): one.get("owned_by") for one in entries if isinstance(one, dict) and "id" in one}
 
 
 def engine_version(http: httpx.Client, adapter: Adapter) -> str | None:

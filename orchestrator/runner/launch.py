@@ -77,17 +77,9 @@ class Launcher:
             )
             record.engine_version = health.engine_version(http, adapter)
             if served := health.served_models(http):
-                target = replace(target, model=served[0])
+                target = replace(target, model=next(iter(served)))
         return Measurer(
-            self.run,
-            record.service,
-            target,
-            adapter,
-            self.workloads,
-            self.events,
-            record.index,
-            record.gpus,
-            server.ended,
+            self.run, planned.service, target, adapter, self.workloads, self.events, record, server
         )
 
     def _measure_cells(self, measurer: Measurer, server: Server) -> None:
@@ -97,6 +89,6 @@ class Launcher:
                 measurer.measure(cell, repeats)
             except CellFailed as failure:
                 if server.ended():
-                    self.fail(measurer.service, self.plan.cells[position:], str(failure))
+                    self.fail(measurer.service.name, self.plan.cells[position:], str(failure))
                     return
-                self.fail(measurer.service, [cell], str(failure))
+                self.fail(measurer.service.name, [cell], str(failure))

@@ -1,12 +1,13 @@
 """Measures cells on a server that is up."""
 
-import socket
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
-from orchestrator.engines.base import Adapter
+import httpx
+
+from orchestrator.engines.base import LOOKUP_METHODS, Adapter
 from orchestrator.load.generate import Control, PassResult, Shape, run_pass
 from orchestrator.load.prompts.prompt import Prompt
 from orchestrator.load.retokenize import retokenize
@@ -14,10 +15,14 @@ from orchestrator.load.target import Target
 from orchestrator.model.cell import Pass
 from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
+from orchestrator.model.service import Launch, Service
 from orchestrator.plan.plan import PlannedCell
+from orchestrator.runner.probe import Probe
 from orchestrator.runner.prompts import Workloads
+from orchestrator.runner.reuse import shared_tokens
 from orchestrator.runner.shape import pass_shape
 from orchestrator.runner.signals import uninterrupted
+from orchestrator.runtimes.base import Server
 from orchestrator.store.rundir import RunDir
 
 _WATCH_EVERY_S = 0.5
@@ -30,14 +35,13 @@ class CellFailed(Exception):
 @dataclass
 class Measurer:
     run: RunDir
-    service: str
+    service: Service
     target: Target
     adapter: Adapter
     workloads: Workloads
     events: Events
-    launch: int = 1
-    gpus: list[str] = field(default_factory=list)
-    ended: Callable[[], str | None] = lambda: None  # how the server ended, if it is ours and did
+    launch: Launch
+    server: Server | None = None  # None for somebody else's, which we never flush
 
     def measure(self, cell: PlannedCell, repeats: Sequence[int]) -> None:
         """Warms up, then stores each pass as it ends. Raises CellFailed."""
@@ -51,7 +55,7 @@ class Measurer:
 
     def _warm_up(self, cell: PlannedCell, prompts: Sequence[Prompt]) -> None:
         shape = replace(pass_shape(cell, self.adapter), duration_s=None)
-        self.events.status(f"{self.service}, {cell.load}, warm-up")
+        self.events.status(f"{self.service.name}, {cell.load}, warm-up")
         if aborted := self._send(prompts, shape).aborted:
             raise CellFailed(f"in warm-up, {aborted}")
 
@@ -59,28 +63,46 @@ class Measurer:
         self, cell: PlannedCell, prompts: Sequence[Prompt], repeat: int, may_repeat: bool
     ) -> Pass:
         measured = Pass(
-            launch=self.launch,
+            launch=self.launch.index,
             repeat=repeat,
             started_at=timestamp(),
-            node=socket.gethostname(),
-            gpus=self.gpus,
+            node=self.launch.node,
+            gpus=self.launch.gpus,
         )
-        self.events.status(f"{self.service}, {cell.load}, pass {repeat}")
-        result = self._send(prompts, pass_shape(cell, self.adapter))
+        self.events.status(f"{self.service.name}, {cell.load}, pass {repeat}")
+        with self.target.http(timeout=5) as http:
+            self._forget(http)
+            probe = Probe(http, self.adapter)
+            with probe.watching():
+                result = self._send(prompts, pass_shape(cell, self.adapter))
+            measured.server = probe.stats(result.requests, self.service.spec_tokens)
+        measured.server.shared_tokens = shared_tokens(prompts, result.requests)
         if self.workloads.tokenizer:
             retokenize(result.requests, self.workloads.tokenizer)
         stall = _stall(result) if may_repeat and not result.aborted else None
         measured.duration_s, measured.client = result.duration_s, result.client
         measured.discarded, measured.stalled = result.aborted or stall, bool(stall)
         with uninterrupted():
-            self.run.add_pass(cell.record(self.service), measured, result.requests)
+            self.run.add_pass(cell.record(self.service.name), measured, result.requests)
         if result.aborted:
             raise CellFailed(result.aborted)
         if stall:
-            self.events.warn(f"{self.service}, {cell.load}: {stall}. Measuring that pass again.")
+            self.events.warn(f"{self.service.name}, {cell.load}: {stall}. Measuring that pass again.")
         else:
-            self.events.pass_done(cell.record(self.service), _outcome(result))
+            self.events.pass_done(cell.record(self.service.name), _outcome(result))
         return measured
+
+    def _forget(self, http: httpx.Client) -> None:
+        if self.server and self.adapter.forget_path and self.service.spec_method in LOOKUP_METHODS:
+            try:
+                http.post(self.adapter.forget_path, timeout=60).raise_for_status()
+            except httpx.HTTPError as error:
+                raise CellFailed(
+                    f"its drafter's memory of earlier answers could not be emptied: {error}"
+                ) from None
+
+    def _ended(self) -> str | None:
+        return self.server.ended() if self.server else None
 
     def _send(self, prompts: Sequence[Prompt], shape: Shape) -> PassResult:
         control, finished = Control(), threading.Event()
@@ -89,7 +111,7 @@ class Measurer:
         def watch() -> None:
             while not finished.wait(_WATCH_EVERY_S):
                 self.events.tick(f"{control.done}{out_of} requests")
-                if ended := self.ended():
+                if ended := self._ended():
                     control.abort(f"the server {ended} under load")
 
         watcher = threading.Thread(target=watch, daemon=True)
@@ -99,7 +121,7 @@ class Measurer:
         finally:
             finished.set()
             watcher.join()
-        if any(request.error for request in result.requests) and (ended := self.ended()):
+        if any(request.error for request in result.requests) and (ended := self._ended()):
             return replace(result, aborted=f"the server {ended} under load")
         return result
 

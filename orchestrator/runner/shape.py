@@ -21,6 +21,8 @@ def pass_shape(cell: PlannedCell, adapter: Adapter) -> Shape:
         endpoint=workload.endpoint,
         body=_body(workload, adapter),
         fresh_body=lambda: _body(workload, adapter),
+        keep=adapter.stream_fields,
+        trace=adapter.stream_trace,
         timeout_s=workload.request_timeout,
     )
 

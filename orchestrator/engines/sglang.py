@@ -1,0 +1,105 @@
+"""SGLang. Its `--speculative-num-draft-tokens` counts the bonus token, so it is k + 1."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.flags import Flags, as_flags
+from orchestrator.engines.metrics import Series
+from orchestrator.engines.steps import count, pool
+from orchestrator.model.cell import Drafts
+from orchestrator.model.request import Request
+
+_ALGORITHMS = {
+    "dspark": "DSPARK",
+    "mtp": "EAGLE",
+    "eagle": "EAGLE",
+    "eagle3": "EAGLE3",
+    "dflash": "DFLASH",
+    "draft_model": "STANDALONE",
+    "ngram": "NGRAM",
+}
+_SPARE_SLOTS = 8  # a finished request holds its slot for a step longer
+
+
+class Sglang(Adapter):
+    title = "SGLang"
+    methods = tuple(_ALGORITHMS)
+    flag_aliases: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("--tp", "--tensor-parallel-size"), "--tp-size"),
+        **dict.fromkeys(("--dp", "--data-parallel-size"), "--dp-size"),
+        **dict.fromkeys(("--pp", "--pipeline-parallel-size"), "--pp-size"),
+    }
+    speculation_flags = (
+        "--speculative-algorithm",
+        "--speculative-draft-model-path",
+        "--speculative-num-steps",
+        "--speculative-num-draft-tokens",
+        "--speculative-dspark-block-size",
+    )
+    model_flags = ("--model", "--model-path")
+    revision_flag = "--revision"
+    health_path = "/ready"  # /health generates a token, and takes 1 to 20 s
+    version_source = ("/server_info", "version")
+    signature = "sglang"
+    series = Series(
+        waiting="sglang:num_queue_reqs",
+        preemptions="sglang:num_retracted_requests_total",
+        cached_tokens="sglang:cached_tokens_total",
+        generated_tokens="sglang:generation_tokens_total",
+    )
+    chunks_are_steps = True
+    stream_fields = ("sglext",)
+    forget_path = "/flush_cache?timeout=30"  # its n-gram drafter learns from every answer
+
+    def model_args(self, model: str) -> list[str]:
+        return ["--model-path", model]
+
+    def default_flags(self, sizing: Sizing, given: Flags) -> list[str]:
+        # With data-parallel attention, the replicas lie inside the tensor-parallel group.
+        replicas = 1 if "--enable-dp-attention" in given.names else given.number("--dp-size") or 1
+        shards = (sizing.gpu_count or 1) // (replicas * (given.number("--pp-size") or 1))
+        # Unset, it is 48 under speculation only, which would throttle one side of the comparison.
+        slots = sizing.peak_concurrency + _SPARE_SLOTS
+        return as_flags({"tp-size": shards if shards > 1 else None, "max-running-requests": slots})
+
+    def spec_flags(self, spec: Speculation) -> list[str]:
+        settings: dict[str, Any] = {
+            "algorithm": _ALGORITHMS[spec.method],
+            "draft-model-path": spec.draft_model,
+        }
+        if spec.method == "dspark":
+            settings["dspark-block-size"] = spec.k
+        else:
+            settings["num-draft-tokens"] = spec.k + 1
+        if spec.method == "ngram":
+            settings["ngram-max-bfs-breadth"] = 1  # a chain, as elsewhere; its default is a tree
+        elif spec.method not in ("dspark", "dflash"):
+            settings |= {"num-steps": spec.k, "eagle-topk": 1}
+        ours = as_flags({f"speculative-{name}": value for name, value in settings.items()})
+        return Flags(as_flags(spec.options), self.flag_aliases).over(ours).args
+
+    def request_body(self, salt: str) -> dict[str, Any]:
+        return {
+            "cache_salt": salt,
+            "return_spec_tokens_details": True,
+            "stream_options": {"continuous_usage_stats": True},
+        }
+
+    def read_requests(self, requests: list[Request], k: int | None) -> Drafts | None:
+        steps: Counter[int] = Counter()
+        for request in requests:
+            extension = (request.extras or {}).get("sglext")
+            details = extension.get("spec_tokens_details") if isinstance(extension, dict) else None
+            request.drafts = count(details, "spec_verify_ct")
+            request.drafted_tokens = count(details, "spec_num_proposed_drafts")
+            request.accepted_tokens = count(details, "spec_num_correct_drafts")
+            histogram = details.get("spec_correct_drafts_histogram") if isinstance(details, dict) else None
+            if isinstance(histogram, list) and all(type(times) is int for times in histogram):
+                steps.update(dict(enumerate(histogram)))
+        return pool(requests, +steps, k)
+
+    def would_report_drafts(self, requests: list[Request], has_metrics: bool) -> bool:
+        # An old version gives no figures even when it speculates, but then its chunks hold several tokens.
+        return all((request.output_tokens or 0) <= 1.05 * len(request.gaps_us) + 1 for request in requests)
