@@ -18,7 +18,7 @@ def shared_tokens(prompts: Sequence[Prompt], requests: Sequence[Request]) -> int
     template = max(0, min(tokens - len(texts[key].split()) for key, tokens in sizes))
     ordered = sorted(texts, key=texts.__getitem__)
     share = {
-        key: len(os.path.commonprefix([texts[before], texts[key]])) / max(1, len(texts[key]))
+        key: len(os.path.commonprefix([texts[before], texts[key]])) / max(1, len(texts[key]))  # noqa: RUF071
         for before, key in pairwise(ordered)
     }
     return round(sum(min(tokens, template + share.get(key, 0) * tokens) for key, tokens in sizes))
