@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from orchestrator.analysis import validity
 from orchestrator.analysis.client import client_saturated
 from orchestrator.analysis.result import Result
 from orchestrator.model.warning import Finding
@@ -67,12 +68,17 @@ def _stall(result: Result) -> str | None:
 
 # Each gives the symptom with its numbers, or None when all is well.
 CHECKS: dict[str, Callable[[Result], str | None]] = {
+    "spec-inactive": validity.spec_inactive,
+    "k-mismatch": validity.k_mismatch,
     "requests-failed": _requests_failed,
     "tokens-estimated": _tokens_estimated,
     "client-saturated": client_saturated,
     "concurrency-not-reached": _concurrency_not_reached,
+    "server-queueing": validity.server_queueing,
+    "cache-warm": validity.cache_warm,
     "drain-tail": _drain_tail,
     "stall": _stall,
+    "gpu-shared": validity.foreign_load,
 }
 
 

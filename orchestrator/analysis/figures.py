@@ -1,14 +1,24 @@
 """Reduces a cell's request records to figures, defined as `vllm bench serve` defines them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from orchestrator.analysis.acceptance import (
+    Acceptance,
+    acceptance,
+    category,
+    server_load,
+    speculates,
+    whole_sum,
+)
+from orchestrator.analysis.decoding import Category, Decoding
 from orchestrator.analysis.distributions import Samples
 from orchestrator.analysis.stall import find_stall
 from orchestrator.analysis.timeline import Timeline, timeline
-from orchestrator.model.cell import ClientStats, Load, Pass
+from orchestrator.model.cell import ClientStats, Load, Pass, ServerStats
 from orchestrator.model.request import Request
+from orchestrator.model.service import Service
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,7 @@ class PassFigures:
     totals: Totals
     repeat: int = 1
     client: ClientStats = field(default_factory=ClientStats)
+    server: ServerStats = field(default_factory=ServerStats)
     chunk_count: int = 0
     timeline: Timeline | None = None
     stall: str | None = None  # a pause that these figures include
@@ -56,6 +67,9 @@ class Figures:
     passes: list[PassFigures] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
     estimated_count: int = 0  # successful requests whose tokens the server did not count
+    acceptance_by_position: list[float] | None = None
+    acceptance_estimated: bool = False  # acceptance_length and tokens_per_step come from chunks
+    by_category: dict[str, Category] = field(default_factory=dict)
 
     @property
     def stalled(self) -> bool:
@@ -63,12 +77,17 @@ class Figures:
         return any(one.stall for one in self.passes)
 
 
-def measure(passes: Iterable[tuple[Pass, Sequence[Request]]], load: Load) -> Figures:
+def measure(
+    passes: Iterable[tuple[Pass, Sequence[Request]]], load: Load, service: Service | None = None
+) -> Figures:
     """Pools the passes. Each one's records are let go before the next are read."""
     each: list[PassFigures] = []
     samples = Samples(open_loop=load.request_rate is not None)
     errors: Counter[str] = Counter()
     estimated = 0
+    kept: list[Pass] = []
+    decoding = Decoding()
+    categories: dict[str, Decoding] = defaultdict(Decoding)
     for one, requests in passes:
         good = [request for request in requests if request.error is None]
         each.append(
@@ -77,6 +96,7 @@ def measure(passes: Iterable[tuple[Pass, Sequence[Request]]], load: Load) -> Fig
                 _totals(one, good, len(requests)),
                 repeat=one.repeat,
                 client=one.client,
+                server=one.server,
                 chunk_count=sum(len(request.gaps_us) for request in good),
                 timeline=timeline(requests, load),
                 stall=find_stall(requests),
@@ -85,13 +105,28 @@ def measure(passes: Iterable[tuple[Pass, Sequence[Request]]], load: Load) -> Fig
         errors.update(request.error for request in requests if request.error is not None)
         estimated += sum(request.tokens_estimated for request in good)
         samples.add(good)
+        kept.append(one)
+        _add_decoding(good, decoding, categories)
         del good, requests
     totals = _pool([one.totals for one in each])
     metrics = _throughputs(totals) | _over_time(totals, each) | samples.describe()
     chunks = sum(one.chunk_count for one in each)
     if totals.output_tokens and chunks and not estimated:  # an estimate may be the count of chunks itself
         metrics["tokens_per_chunk"] = totals.output_tokens / chunks
-    return Figures(totals, metrics, each, errors, estimated)
+    if decoding.speed:
+        metrics["pooled_decode_speed"] = decoding.speed
+    drafter = service if service and speculates(service, kept) else None
+    found = acceptance(drafter, kept, decoding, not totals.fail_count) if drafter else Acceptance()
+    metrics |= found.metrics | server_load(kept, totals.input_tokens)
+    by_category = {name: category(categories[name], drafter) for name in sorted(categories)}
+    return Figures(totals, metrics, each, errors, estimated, found.by_position, found.estimated, by_category)
+
+
+def _add_decoding(good: Sequence[Request], whole: Decoding, categories: dict[str, Decoding]) -> None:
+    whole.add(good)
+    for request in good:
+        if request.category:
+            categories[request.category].add([request])
 
 
 def _totals(one: Pass, good: Sequence[Request], sent: int) -> Totals:
@@ -101,9 +136,9 @@ def _totals(one: Pass, good: Sequence[Request], sent: int) -> Totals:
         success_count=len(good),
         fail_count=sent - len(good),
         duration_s=one.duration_s,
-        input_tokens=_whole_sum([request.input_tokens for request in good]),
-        output_tokens=_whole_sum([request.output_tokens for request in good]),
-        retokenized_tokens=_whole_sum([request.retokenized_tokens for request in good]),
+        input_tokens=whole_sum([request.input_tokens for request in good]),
+        output_tokens=whole_sum([request.output_tokens for request in good]),
+        retokenized_tokens=whole_sum([request.retokenized_tokens for request in good]),
     )
 
 
@@ -112,18 +147,13 @@ def _pool(parts: Sequence[Totals]) -> Totals:
     # A pass in which every request failed adds time, and no tokens.
     answered = [part for part in parts if part.success_count != 0]
     return Totals(
-        success_count=_whole_sum([part.success_count for part in parts]),
-        fail_count=_whole_sum([part.fail_count for part in parts]),
+        success_count=whole_sum([part.success_count for part in parts]),
+        fail_count=whole_sum([part.fail_count for part in parts]),
         duration_s=sum(filter(None, durations)) if parts and all(durations) else None,
-        input_tokens=_whole_sum([part.input_tokens for part in answered]),
-        output_tokens=_whole_sum([part.output_tokens for part in answered]),
-        retokenized_tokens=_whole_sum([part.retokenized_tokens for part in answered]),
+        input_tokens=whole_sum([part.input_tokens for part in answered]),
+        output_tokens=whole_sum([part.output_tokens for part in answered]),
+        retokenized_tokens=whole_sum([part.retokenized_tokens for part in answered]),
     )
-
-
-def _whole_sum(values: Sequence[int | None]) -> int | None:
-    """Unknown if any part is: a partial sum would pass for the whole."""
-    return sum(filter(None, values)) if values and None not in values else None
 
 
 def _throughputs(totals: Totals) -> dict[str, float]:
@@ -131,7 +161,7 @@ def _throughputs(totals: Totals) -> dict[str, float]:
         "request_throughput": totals.success_count,
         "input_throughput": totals.input_tokens,
         "output_throughput": totals.output_tokens,
-        "total_throughput": _whole_sum([totals.input_tokens, totals.output_tokens]),
+        "total_throughput": whole_sum([totals.input_tokens, totals.output_tokens]),
     }
     return {key: rate for key, amount in amounts.items() if (rate := totals.per_second(amount)) is not None}
 

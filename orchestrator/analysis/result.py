@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from orchestrator.analysis.figures import Figures
+from orchestrator.analysis.payoff import payoff
 from orchestrator.model.cell import MAX_FAILED_SHARE, Cell
 from orchestrator.model.secrets import scrub
 from orchestrator.model.service import Service
@@ -24,7 +25,21 @@ class Result:
     @property
     def metrics(self) -> dict[str, float]:
         """The cell's own figures, and those that take other cells."""
-        return self.figures.metrics | ({} if self.keep_rate is None else {"keep_rate": self.keep_rate})
+        metrics = self.figures.metrics | ({} if self.keep_rate is None else {"keep_rate": self.keep_rate})
+        if self.baseline and self.speedup:
+            metrics |= payoff(
+                self.figures, self.baseline.figures, self.baseline.service.spec_method is not None
+            )
+        return metrics
+
+    def category_speedup(self, name: str) -> float | None:
+        """One user's decode speed over the baseline's: categories share a pass, so have no throughput."""
+        if not self.baseline or not self.speedup:
+            return None
+        own, theirs = (one.figures.by_category.get(name) for one in (self, self.baseline))
+        if own and theirs and own.decode_speed and theirs.decode_speed:
+            return own.decode_speed / theirs.decode_speed
+        return None
 
     @property
     def level(self) -> float:

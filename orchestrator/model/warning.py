@@ -43,7 +43,7 @@ CATALOGUE = {
         "Raise the engine's limit on running requests or its memory share, or lower the load.",
     ),
     "cache-warm": Advice(
-        "An earlier pass left these prompts in the prefix cache.",
+        "An earlier pass left these prompts in the prefix cache, or their answers in the drafter.",
         "Turn prefix caching off in the engine's args, or restart the server.",
     ),
     "drain-tail": Advice(
@@ -59,8 +59,8 @@ CATALOGUE = {
         "Use a quiet machine, and raise repeats or num_prompts.",
     ),
     "gpu-shared": Advice(
-        "Another process used the GPU, or the GPU throttled.",
-        "Use GPUs that nothing else uses, and check their cooling and power limit.",
+        "Another process or client used the GPU, or the GPU throttled.",
+        "Use GPUs and a server that nothing else uses, and check their cooling and power limit.",
     ),
 }
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from orchestrator.analysis.comparison import Comparison, compare
 from orchestrator.analysis.figures import Figures, measure
 from orchestrator.model.cell import Cell
+from orchestrator.model.service import Service
 from orchestrator.report import markdown, summary, wording
 from orchestrator.report.document import Block, Heading, Image, Table
 from orchestrator.report.headline import headline
-from orchestrator.report.sections import answer, details, problems, setup, sweep, tables
+from orchestrator.report.sections import answer, details, problems, setup, speculation, sweep, tables
 from orchestrator.store.rundir import RunDir
 
 
@@ -21,7 +22,10 @@ class Outcome:
 
 def build_report(run: RunDir) -> Outcome:
     info = run.read_info()
-    comparison = compare(info, ((cell, _figures(run, cell)) for cell in run.read_cells()))
+    services = {service.name: service for service in info.services}
+    comparison = compare(
+        info, ((cell, _figures(run, cell, services[cell.service])) for cell in run.read_cells())
+    )
     rows = [summary.row(result, run.cell_file(result.cell), info.simulated) for result in comparison.results]
     run.write(run.summary_json, summary.as_json(rows))
     run.write(run.summary_csv, summary.as_csv(rows))
@@ -30,8 +34,8 @@ def build_report(run: RunDir) -> Outcome:
     return Outcome(rows, complete, headline(comparison))
 
 
-def _figures(run: RunDir, cell: Cell) -> Figures:
-    return measure(((one, run.read_requests(one)) for one in cell.kept_passes), cell.load)
+def _figures(run: RunDir, cell: Cell, service: Service) -> Figures:
+    return measure(((one, run.read_requests(one)) for one in cell.kept_passes), cell.load, service)
 
 
 def _write_charts(run: RunDir, comparison: Comparison) -> list[Image]:
@@ -62,6 +66,7 @@ def _document(comparison: Comparison, images: list[Image]) -> list[Block]:
         *_section("Notes", problems.notes(info)),
         *_section("Charts", [*images]),
         *_section("Comparison", [] if lone else tables.services(comparison)),
+        *_section("Acceptance" if lone else "Why it won or lost", speculation.why(comparison)),
         *_section("The engine build by itself", tables.builds(comparison)),
         *_section("Details", details.details(comparison)),
         *_section("How it was run", setup.setup(info)),

@@ -1,6 +1,7 @@
 """summary.json and summary.csv: one row a cell. Scripts depend on these keys."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from orchestrator.analysis.distributions import NAMES, STATISTICS
@@ -22,6 +23,9 @@ _FURTHER = (
     *("simulated", "passes", "planned_passes", "error_rate", "errors", "total_retokenized_tokens"),
     *("input_throughput", "total_throughput", "steady_throughput", "peak_throughput"),
     *("mean_concurrency", "peak_concurrency", "tokens_per_chunk", "keep_rate"),
+    *("acceptance_estimated", "drafts", "drafted_tokens", "accepted_tokens", "drafted_k", "tokens_per_step"),
+    *("pooled_decode_speed", "decode_speedup", "step_cost", "break_even_length"),
+    *("cache_hit_rate", "queued_share", "preemptions"),
     *(f"{stat}_{name}" for name in NAMES for stat in STATISTICS),
 )
 COLUMNS = tuple(dict.fromkeys(_CONTRACT + _FURTHER))
@@ -59,11 +63,21 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
             for message, count in result.figures.errors.most_common(_MAX_MESSAGES)
         ],
         **result.metrics,
+        "acceptance_by_position": result.figures.acceptance_by_position,
+        "acceptance_estimated": result.figures.acceptance_estimated,
         "baseline": service.baseline,
         "speedup": result.speedup,
         "result_file": result_file,
     }
-    return {key: known.get(key) for key in COLUMNS}
+    return {key: known.get(key) for key in COLUMNS} | {"by_category": _by_category(result)}
+
+
+def _by_category(result: Result) -> dict[str, Row] | None:
+    """Nested, so the CSV leaves it out."""
+    return {
+        name: asdict(category) | {"speedup": result.category_speedup(name)}
+        for name, category in result.figures.by_category.items()
+    } or None
 
 
 def as_json(rows: list[Row]) -> str:

@@ -55,6 +55,7 @@ def _records(comparison: Comparison) -> Iterator[dict[str, object]]:
             "load": load.request_rate or load.concurrency or 0,
             "place": str(load),
             "throughput": result.throughput or np.nan,
+            "positions": None if result.status == "failed" else result.figures.acceptance_by_position,
             # A baseline is the line at 1, not a series.
             "speedup": np.nan if result.baseline is result else result.speedup or np.nan,
         }
@@ -130,8 +131,27 @@ def _speedup_by_k(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
     return figure
 
 
+def _acceptance(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
+    """Acceptance hardly depends on the load, so each service is drawn once."""
+    known = sweep.dropna(subset="positions").sort_values("load", kind="stable").drop_duplicates("service")
+    if known.empty:
+        return None
+    figure, [axes] = canvas.panels(1, 4.2)
+    for name, shares in zip(known["service"], known["positions"], strict=True):
+        axes.plot(range(1, len(shares) + 1), [100 * share for share in shares], clip_on=False, **looks[name])
+    longest = max(map(len, known["positions"]))
+    axes.set_xticks(range(1, longest + 1, -(-longest // _MAX_TICKS)))
+    place = known["place"].iloc[0] if known["load"].nunique() == 1 else "each service at its lowest load"
+    axes.set(
+        title=place, xlabel="position in the draft", ylabel="drafts accepted this far (%)", ylim=(0, 100)
+    )
+    canvas.add_legend(figure, {name: looks[name] for name in known["service"]})
+    return figure
+
+
 _PLOTS: dict[str, tuple[str, Callable[[pd.DataFrame, Looks], Figure | None]]] = {
     "speedup": ("Speedup by load", _speedup),
     "speedup_by_k": ("Speedup by draft length", _speedup_by_k),
     "throughput": ("Output throughput", _throughput),
+    "acceptance": ("Acceptance by position", _acceptance),
 }

@@ -1,0 +1,97 @@
+"""Why a service won or lost: what a step yielded and cost, in all and by prompt category."""
+
+from orchestrator.analysis.comparison import Comparison, Group
+from orchestrator.analysis.result import Result
+from orchestrator.report import wording
+from orchestrator.report.document import Block, Heading, Inline, Paragraph, Table
+
+_OWN = (
+    "Acceptance rate is accepted over drafted tokens, and acceptance length is 1 plus the tokens accepted "
+    "from a draft. Tokens a step is lower where some steps have no draft, or max_tokens cuts one off."
+)
+_COMPARED = (
+    "Step cost is the time of a step over the baseline's. Tokens a step over step cost is the decode "
+    "speedup; the overall speedup also includes prefill and waiting. A service decodes faster than its "
+    "baseline when its acceptance length is above the break-even length."
+)
+_ESTIMATE = "A figure marked ≈ is an estimate from the tokens in each streamed chunk."
+_CATEGORIES = (
+    "Each entry is tokens a step and, where there is a baseline, one user's decode speed over the "
+    "baseline's on the same category. In brackets are the requests of all passes; a few prove little."
+)
+
+
+def why(comparison: Comparison) -> list[Block]:
+    shown = [result for result in comparison.results if _has_figures(result)]
+    if not shown:
+        return []
+    legend = [_OWN]
+    if any(map(_compared, shown)):
+        legend.append(_COMPARED)
+    if any(result.figures.acceptance_estimated for result in shown):
+        legend.append(_ESTIMATE)
+    tables: list[Block] = []
+    categories: list[Block] = []
+    for group in comparison.groups:
+        place = wording.place(comparison.info, group.workload, group.load)
+        if rows := [_row(result) for result in group.results if _has_figures(result)]:
+            tables.append(Table(rows, numeric=tuple(rows[0])[1:], caption=place))
+            categories += _category_table(group, place)
+    if categories:
+        estimated = any(one.estimated for result in shown for one in result.figures.by_category.values())
+        text = f"{_CATEGORIES} {_ESTIMATE}" if estimated else _CATEGORIES
+        categories[:0] = [Heading("By prompt category", level=3), Paragraph(text)]
+    return [Paragraph(" ".join(legend)), *tables, *categories]
+
+
+def _has_figures(result: Result) -> bool:
+    return not {"tokens_per_step", "acceptance_rate", "acceptance_length"}.isdisjoint(result.figures.metrics)
+
+
+def _compared(result: Result) -> bool:
+    return result.baseline is not None and result.baseline is not result
+
+
+def _row(result: Result) -> dict[str, Inline]:
+    metrics, estimated = result.metrics, result.figures.acceptance_estimated
+    rate = metrics.get("acceptance_rate")
+    row: dict[str, Inline] = {
+        "service": result.service.name,
+        "acceptance rate": wording.UNKNOWN if rate is None else f"{rate:.1%}",
+        "acceptance length": wording.flagged(_figure(metrics.get("acceptance_length"), estimated), result),
+        "k used": _figure(metrics.get("drafted_k")),
+        "tokens a step": _figure(metrics.get("tokens_per_step"), estimated),
+    }
+    against = {
+        "step cost": _figure(metrics.get("step_cost"), estimated, "×"),
+        "decode speedup": _figure(metrics.get("decode_speedup"), unit="×"),
+        "overall speedup": wording.ratio(result, result.baseline),
+        "break-even length": _figure(metrics.get("break_even_length"), estimated),
+    }
+    return row | {title: text if _compared(result) else "" for title, text in against.items()}
+
+
+def _category_table(group: Group, place: str) -> list[Block]:
+    results = [result for result in group.results if _has_figures(result)]
+    names = sorted({name for result in results for name in result.figures.by_category})
+    if len(names) < 2:
+        return []
+    columns = {wording.flagged(result.service.name, result): result for result in results}
+    rows: list[dict[str, Inline]] = [
+        {"category": name} | {title: _entry(result, name) for title, result in columns.items()}
+        for name in names
+    ]
+    return [Table(rows, numeric=tuple(columns), caption=place)]
+
+
+def _entry(result: Result, name: str) -> Inline:
+    if (own := result.figures.by_category.get(name)) is None:
+        return wording.UNKNOWN
+    parts = [_figure(own.tokens_per_step, own.estimated)]
+    if _compared(result):
+        parts.append(_figure(result.category_speedup(name), unit="×"))
+    return f"{', '.join(parts)} ({own.requests:,})"
+
+
+def _figure(value: float | None, estimated: bool = False, unit: str = "") -> str:
+    return wording.UNKNOWN if value is None else f"{'≈' if estimated else ''}{value:.2f}{unit}"
