@@ -1,0 +1,41 @@
+# yaml-language-server: $schema=../docs/matrix.schema.json
+#
+# Three methods on vLLM and SGLang, with Qwen3-4B on one GPU: 14 services x 3 concurrencies = 42 cells.
+# A speedup is against the same engine's baseline; compare the engines by their throughput.
+# This matrix has not run on a GPU. Each line marked ASSUMED is our choice.
+name: engines_qwen3_4b
+model: ${QWEN_MODEL:-Qwen/Qwen3-4B}
+runtime: docker
+gpus: 1  # ASSUMED: 40 GB or more
+
+# ASSUMED: one context, batch limit and memory share for both. vLLM's share includes its activations
+# and SGLang's does not, so the two KV caches are close in size but not equal.
+engines:
+  vllm:
+    image: ${VLLM_IMAGE:-vllm/vllm-openai:v0.35.0}  # ASSUMED
+    args: [--max-model-len, 4096, --max-num-seqs, 72, --gpu-memory-utilization, 0.80]
+  sglang:
+    image: ${SGLANG_IMAGE:-lmsysorg/sglang:v1.0.1}  # ASSUMED
+    args: [--context-length, 4096, --max-running-requests, 72, --mem-fraction-static, 0.80]
+
+spec_methods:
+  - none
+  - ngram
+  - method: eagle3
+    # ASSUMED: a community draft. As published it is reported to name the class Eagle3LlamaForCausalLM,
+    # which SGLang 1.0.1 lacks, so expect SGLang's two eagle3 services to fail at start. Point EAGLE3_DRAFT
+    # at a copy whose config.json has LlamaForCausalLMEagle3 under `architectures`: both engines know that.
+    draft_model: ${EAGLE3_DRAFT:-AngelSlim/Qwen3-4B_eagle3}
+  - method: dspark
+    draft_model: deepseek-ai/dspark_qwen3_4b_block7
+spec_tokens: [3, 7]       # ASSUMED; 7 is the DSpark draft's block size
+concurrency: [1, 16, 64]  # ASSUMED
+
+workload:
+  dataset: builtin  # ASSUMED
+  num_prompts: 200  # ASSUMED
+  max_tokens: 256   # ASSUMED
+  temperature: 0    # ASSUMED
+  thinking: false   # the DSpark draft was trained on answers without it
+
+repeats: 3
