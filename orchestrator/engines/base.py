@@ -62,6 +62,10 @@ class Adapter:
     def spec_flags(self, spec: Speculation) -> list[str]:
         return []
 
+    def pin_bundled_draft(self, flags: list[str], revision: str) -> list[str]:
+        """Flags under which a drafter inside the target's checkpoint comes from that revision too."""
+        return flags
+
     def spec_problem(self, spec: Speculation) -> str | None:
         """Why the engine would not run this setting as asked."""
         return None

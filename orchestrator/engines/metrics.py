@@ -11,8 +11,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from orchestrator.model.cell import Drafts
 
-# By series and draft position (None for a series without one), summed over ranks and other labels.
+# By series and draft position (None for a series without one), summed over replicas and other labels.
 Reading = dict[tuple[str, int | None], float]
+# SGLang's shards of one replica hold the same requests, and each of them may count those.
+_SHARD_LABELS = ("tp_rank", "pp_rank", "moe_ep_rank")
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,23 @@ def spec_series(prefix: str) -> dict[str, str]:
 def read_page(page: str, names: Iterable[str]) -> Reading:
     reading: Reading = defaultdict(float)
     for name in names:
-        # The whole page takes the parser tens of milliseconds, and one odd line would lose it all.
-        for line in re.findall(f"\n({re.escape(name)}[{{ \t].*)", f"\n{page}"):
-            with suppress(ValueError, IndexError, StopIteration):
-                sample = next(iter(text_string_to_metric_families(line))).samples[0]
-                position = sample.labels.get("position")
-                if math.isfinite(sample.value):
-                    reading[name, None if position is None else int(position)] += sample.value
+        for labels, value in _by_replica(page, name).items():
+            position = dict(labels).get("position")
+            with suppress(ValueError):
+                reading[name, None if position is None else int(position)] += value
     return dict(reading)
+
+
+def _by_replica(page: str, name: str) -> dict[frozenset[tuple[str, str]], float]:
+    values: dict[frozenset[tuple[str, str]], float] = {}
+    # The whole page takes the parser tens of milliseconds, and one odd line would lose it all.
+    for line in re.findall(f"\n({re.escape(name)}[{{ \t].*)", f"\n{page}"):
+        with suppress(ValueError, IndexError, StopIteration):
+            sample = next(iter(text_string_to_metric_families(line))).samples[0]
+            labels = frozenset(pair for pair in sample.labels.items() if pair[0] not in _SHARD_LABELS)
+            if math.isfinite(sample.value):
+                values[labels] = max(sample.value, values.get(labels, 0.0))
+    return values
 
 
 def growth(before: Reading, after: Reading, name: str, position: int | None = None) -> int | None:

@@ -55,6 +55,15 @@ class Vllm(Adapter):
             config[_SUFFIX_MEMORY] = 0  # or it would replay the last pass's answers
         return ["--speculative-config", json.dumps(config | spec.options, separators=(",", ":"))]
 
+    def pin_bundled_draft(self, flags: list[str], revision: str) -> list[str]:
+        # --revision covers only the target: the drafter would come from the head of the repository.
+        given = Flags(flags, self.flag_aliases).value("--speculative-config")
+        config = json.loads(given or "{}")
+        if config.get("method") not in ("mtp", "dspark") or "model" in config:
+            return flags
+        pinned = json.dumps({"revision": revision} | config, separators=(",", ":"))
+        return [pinned if flag == given else flag for flag in flags]
+
     def spec_problem(self, spec: Speculation) -> str | None:
         if spec.options.get("rejection_sample_method") == "synthetic":
             return "rejection_sample_method: synthetic invents its acceptance, so it measures nothing real."

@@ -1,5 +1,7 @@
 """The main job on real llama.cpp, as a local process and in real containers."""
 
+import re
+
 import pytest
 
 from tests.support.cli import orchestrate, read_json, rows, run_matrix
@@ -45,3 +47,39 @@ def test_a_matrix_runs_in_real_containers(tmp_path, llama_server, small_model, d
         assert launch["engine_version"]
         assert "listening" in (out / launch["log_file"]).read_text()
     assert not docker_client.containers.list(all=True, filters={"ancestor": host_image})
+
+
+def logged_drafts(log):
+    """The drafter's running totals, as the server logs them after each request."""
+    last = [line for line in log.splitlines() if "#gen drafts" in line][-1]
+    figures = {name: int(value) for name, value in re.findall(r"#(\w+ \w+) = +(\d+)", last)}
+    return figures["gen drafts"], figures["gen tokens"], figures["acc tokens"]
+
+
+@pytest.mark.parametrize("method", ["ngram", "draft_model"])
+def test_acceptance_equals_the_servers_own_log(tmp_path, llama_server, small_model, method):
+    prompts = ["a b c d a b c e a b c d a b c e a b", "One, two, three. One, two, four. One, two"]
+    (tmp_path / "prompts.txt").write_text("\n".join(prompts))
+    draft = {"draft_model": str(small_model)} if method == "draft_model" else {}
+    args = ["--threads", "1", "--ctx-size", "512", "--log-verbosity", "4"]
+    out = run_matrix(
+        tmp_path,
+        model=str(small_model),
+        engines={"llama-cpp": {"command": [str(llama_server)], "args": args}},
+        spec_methods=[{"method": method, **draft}],
+        concurrency=[1],
+        workload={
+            "dataset": "prompts.txt",
+            "endpoint": "completions",
+            "num_prompts": 2,
+            "max_tokens": 14,
+            "warmup": 0,
+        },
+    )
+    (row,) = rows(out).values()
+    (launch,) = read_json(out / "run.json")["launches"]
+    # A pass that stalled on a busy machine is measured again, and the log counts both.
+    passes = [one["server"]["drafts"] for one in read_json(out / row["result_file"])["passes"]]
+    ours = tuple(sum(one[key] for one in passes) for key in ("drafts", "drafted_tokens", "accepted_tokens"))
+    assert ours == logged_drafts((out / launch["log_file"]).read_text())
+    assert all(sum(one["by_position"]) == one["accepted_tokens"] > 0 for one in passes)
