@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../docs/matrix.schema.json
 #
-# Three methods on vLLM and SGLang, with Qwen3-4B on one GPU: 14 services x 3 concurrencies = 42 cells.
+# Three methods on vLLM and SGLang, with Qwen3-4B on one GPU: 12 services x 3 concurrencies = 36 cells.
 # A speedup is against the same engine's baseline; compare the engines by their throughput.
 # This matrix has not run on a GPU. Each line marked ASSUMED is our choice.
 name: engines_qwen3_4b
@@ -17,13 +17,14 @@ engines:
   sglang:
     image: ${SGLANG_IMAGE:-lmsysorg/sglang:v1.0.1}  # ASSUMED
     args: [--context-length, 4096, --max-running-requests, 72, --mem-fraction-static, 0.80]
+    spec_methods: [none, ngram, dspark]  # see eagle3 below
 
 spec_methods:
   - none
   - ngram
   - method: eagle3
     # ASSUMED: a community draft. As published it is reported to name the class Eagle3LlamaForCausalLM,
-    # which SGLang 1.0.1 lacks, so expect SGLang's two eagle3 services to fail at start. Point EAGLE3_DRAFT
+    # which SGLang 1.0.1 lacks, so only vLLM runs it here. To add it to SGLang's list, point EAGLE3_DRAFT
     # at a copy whose config.json has LlamaForCausalLMEagle3 under `architectures`: both engines know that.
     draft_model: ${EAGLE3_DRAFT:-AngelSlim/Qwen3-4B_eagle3}
   - method: dspark

@@ -11,7 +11,8 @@ from orchestrator.store.rundir import RunDir
 
 def fetch(planned: PlannedService, runtime: Runtime, run: RunDir, events: Events) -> PlannedService:
     """Raises LaunchError."""
-    server, flag = planned.server, ADAPTERS[planned.adapter].revision_flag
+    adapter = ADAPTERS[planned.adapter]
+    server, flag = planned.server, adapter.revision_flag
     digest = runtime.prepare(server, events)
     for model in planned.hub_models:
         is_target = model == planned.service.model
@@ -20,6 +21,8 @@ def fetch(planned: PlannedService, runtime: Runtime, run: RunDir, events: Events
         if is_target and flag and not asked:
             # Or a push to the hub in the night would change the weights between two launches.
             server = replace(server, flags=[*server.flags, flag, revision])
+        if is_target:
+            server = replace(server, flags=adapter.pin_bundled_draft(server.flags, revision))
     return replace(planned, server=server, image_digest=digest)
 
 
