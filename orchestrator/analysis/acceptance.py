@@ -30,9 +30,13 @@ def acceptance(service: Service, passes: Sequence[Pass], decoding: Decoding, all
     # The counters include failed requests, whose tokens we leave out.
     if counts and all_good:
         per_step = decoding.tokens_per_step(counts.drafts or 0, counts.accepted_tokens, chunks_are_steps)
+    elif decoding.accepted:
+        per_step = decoding.tokens_per_step(decoding.drafts, decoding.accepted, chunks_are_steps)
+    elif counts:
+        per_step = None
     metrics = (_from_counts(counts) if counts else {}) | {"tokens_per_step": per_step}
     idle = not counts.drafted_tokens if counts else any(one.server.drafts_missing for one in passes)
-    estimated = by_chunks is not None and not idle and not (counts and counts.drafts)
+    estimated = per_step is not None and by_chunks is not None and not idle and not (counts and counts.drafts)
     if estimated:
         metrics["acceptance_length"] = per_step
     by_position = None

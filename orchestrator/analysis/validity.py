@@ -52,7 +52,8 @@ def k_mismatch(result: Result) -> str | None:
     if used and (used > k + _K_ABOVE or (always and used < _least_k(result, k))):
         return f"k={k} was asked for, but a draft held {used:.2f} tokens on average"
     positions = len(result.figures.acceptance_by_position or [])
-    if positions > k or (always and 0 < positions < k):
+    room_for_k = metrics.get("max_output_tokens", k + 3) > k + 2
+    if positions > k or (always and room_for_k and 0 < positions < k):
         return f"k={k} was asked for, but the engine reports {positions} draft positions"
     return None
 

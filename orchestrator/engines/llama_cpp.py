@@ -93,19 +93,20 @@ class LlamaCpp(Adapter):
 
     def read_requests(self, requests: list[Request], k: int | None) -> Drafts | None:
         steps: Counter[int] = Counter()
-        for request in requests:
-            extras = request.extras or {}
-            timings = extras.get("timings")
+        rises = [_rises((request.extras or {}).get("trace", [])) for request in requests]
+        longest = _longest_draft([drafted for own in rises for drafted, _ in own], k)
+        for request, own_rises in zip(requests, rises, strict=True):
+            timings = (request.extras or {}).get("timings")
             if request.cached_tokens is None:
                 request.cached_tokens = count(timings, "cache_n")
             if drafted := count(timings, "draft_n"):
                 request.drafted_tokens, request.accepted_tokens = drafted, count(timings, "draft_n_accepted")
-                own = _steps(extras.get("trace", []), k)
+                own = _steps(own_rises, longest)
                 request.drafts = len(own) or None
                 steps.update(own)
             elif timings is not None:
                 request.drafts = request.drafted_tokens = request.accepted_tokens = 0
-        pooled = pool(requests, steps, k)
+        pooled = pool(requests, steps, longest)
         return pooled if pooled and pooled.drafted_tokens else None
 
     def would_report_drafts(self, requests: list[Request], has_metrics: bool) -> bool:
@@ -115,17 +116,29 @@ class LlamaCpp(Adapter):
         return Flags(self.spec_flags(spec), self.flag_aliases).value(flag)
 
 
-def _steps(trace: list[list[Any]], k: int | None) -> list[int]:
-    """The tokens accepted in each draft. Nothing, if the server sent only its totals."""
-    if len(trace) < 2:
-        return []
-    steps, drafted, accepted = [], 0, 0
-    for total, kept in trace:
+def _rises(trace: list[list[Any]]) -> list[tuple[int, int]]:
+    """Each growth of the tokens drafted and accepted. Nothing, if the server sent only its totals."""
+    rises, drafted, accepted = [], 0, 0
+    for total, kept in trace if len(trace) > 1 else ():
         if type(total) is int and type(kept) is int and total > drafted and kept >= accepted:
-            # A token that ends inside a character is held back, and then one change covers several drafts.
-            merged = min(math.ceil((total - drafted) / k), _MAX_MERGED) if k else 1
-            steps += [(kept - accepted + turn) // merged for turn in range(merged)]
+            rises.append((total - drafted, kept - accepted))
             drafted, accepted = total, kept
+    return rises
+
+
+def _longest_draft(sizes: list[int], k: int | None) -> int:
+    """As the server ran, which may not be as asked. A few rises above k are merged drafts; many are not."""
+    within = [size for size in sizes if k and size <= k]
+    return max(within if 2 * len(within) >= len(sizes) else sizes, default=1)
+
+
+def _steps(rises: list[tuple[int, int]], longest: int) -> list[int]:
+    """The tokens accepted in each draft."""
+    steps = []
+    for drafted, accepted in rises:
+        # A token that ends inside a character is held back, and then one rise covers several drafts.
+        merged = min(math.ceil(drafted / longest), _MAX_MERGED)
+        steps += [(accepted + turn) // merged for turn in range(merged)]
     return steps
 
 

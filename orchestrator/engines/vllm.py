@@ -65,8 +65,8 @@ class Vllm(Adapter):
         return [pinned if flag == given else flag for flag in flags]
 
     def spec_problem(self, spec: Speculation) -> str | None:
-        if spec.options.get("rejection_sample_method") == "synthetic":
-            return "rejection_sample_method: synthetic invents its acceptance, so it measures nothing real."
+        if (method := spec.options.get("rejection_sample_method")) in ("synthetic", "fly"):
+            return f"rejection_sample_method: {method} invents or loosens acceptance, which voids the comparison."
         return None
 
     def request_body(self, salt: str) -> dict[str, Any]:

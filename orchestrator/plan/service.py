@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.base import LOOKUP_METHODS, Adapter, Sizing, Speculation
 from orchestrator.engines.flags import Flags
 from orchestrator.engines.registry import ADAPTERS
 from orchestrator.matrix.schema import Definition, Matrix
@@ -65,6 +65,9 @@ def plan_service(
         traits=adapter.traits(spec),
         gpu_count=1 if sizing.gpu_count is None else sizing.gpu_count,
     )
+    if adapter.forget_path and arm.method.method in LOOKUP_METHODS:
+        # Its memory is emptied between passes, but a timed pass goes round the same prompts.
+        service.traits.remembers_answers = any(one.duration for one in matrix.named_workloads().values())
     _remember_secrets(service)
     checked = arm.engine.command is None
     fetched = checked and not adapter.fetches_own_weights

@@ -125,3 +125,12 @@ def test_a_preemption_that_every_sglang_shard_counts_is_one_preemption():
         for shard in range(4)
     ]
     assert read_page("\n".join(lines), [name]) == {(name, None): 5}
+
+
+@pytest.mark.parametrize(("asked", "real"), [(4, 16), (6, 5)])
+def test_llama_cpps_draft_length_is_the_one_it_ran_not_the_one_asked_for(asked, real):
+    trace = [[None, None], *([real * step, step] for step in (1, 2, 3))]
+    extras = {"timings": {"draft_n": 3 * real, "draft_n_accepted": 3}, "trace": trace}
+    request = Request(prompt_id="p", start_s=0, end_s=1, extras=extras)
+    drafts = ADAPTERS["llama-cpp"].read_requests([request], asked)
+    assert (drafts.drafts, len(drafts.by_position)) == (3, real)
