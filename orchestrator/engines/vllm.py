@@ -66,7 +66,7 @@ class Vllm(Adapter):
 
     def spec_problem(self, spec: Speculation) -> str | None:
         if (method := spec.options.get("rejection_sample_method")) in ("synthetic", "fly"):
-            return f"rejection_sample_method: {method} invents or loosens acceptance, which voids the comparison."
+            return f"rejection_sample_method: {method} invents or loosens acceptance. Remove it."
         return None
 
     def request_body(self, salt: str) -> dict[str, Any]:
