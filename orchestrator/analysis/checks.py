@@ -1,6 +1,7 @@
 """Checks that a cell's figures mean what they claim. A new one is a function and a line in CHECKS."""
 
 from collections.abc import Callable
+from statistics import fmean, stdev
 
 from orchestrator.analysis import validity
 from orchestrator.analysis.client import client_saturated
@@ -8,6 +9,7 @@ from orchestrator.analysis.result import Result
 from orchestrator.model.warning import Finding
 
 _MAX_DRAIN_SHARE = 0.1
+_MAX_VARIATION = 0.05  # standard deviation over mean
 
 
 def _requests_failed(result: Result) -> str | None:
@@ -66,6 +68,25 @@ def _stall(result: Result) -> str | None:
     return ". In another pass, ".join(parts) or None
 
 
+def _outputs_diverge(result: Result) -> str | None:
+    text = result.text
+    if text is None or text.status != "diverges":
+        return None
+    found = f"of {text.compared} answers, the median one leaves the baseline's after {text.agreed_tokens:g} tokens"
+    return (
+        found
+        if text.control_tokens is None
+        else f"{found}; the baseline leaves itself after {text.control_tokens:g}"
+    )
+
+
+def _unstable(result: Result) -> str | None:
+    rates = [rate for one in result.figures.passes if (rate := one.output_throughput)]
+    if len(rates) < 2 or stdev(rates) <= _MAX_VARIATION * fmean(rates):
+        return None
+    return f"its {len(rates)} passes range from {min(rates):,.1f} to {max(rates):,.1f} output tokens/s"
+
+
 # Each gives the symptom with its numbers, or None when all is well.
 CHECKS: dict[str, Callable[[Result], str | None]] = {
     "spec-inactive": validity.spec_inactive,
@@ -78,6 +99,8 @@ CHECKS: dict[str, Callable[[Result], str | None]] = {
     "cache-warm": validity.cache_warm,
     "drain-tail": _drain_tail,
     "stall": _stall,
+    "unstable": _unstable,
+    "outputs-diverge": _outputs_diverge,
     "gpu-shared": validity.foreign_load,
 }
 

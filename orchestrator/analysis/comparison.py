@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from orchestrator.analysis.checks import check
 from orchestrator.analysis.figures import Figures
 from orchestrator.analysis.result import Result
+from orchestrator.analysis.text import TextCheck, check_text
 from orchestrator.model.cell import Cell, Load
 from orchestrator.model.run import RunInfo
 
@@ -17,11 +18,6 @@ class Group:
     workload: str
     load: Load
     results: list[Result]
-
-    @property
-    def best(self) -> Result | None:
-        measured = [result for result in self.results if result.throughput]
-        return max(measured, key=lambda result: result.throughput or 0, default=None)
 
 
 @dataclass(frozen=True)
@@ -40,10 +36,31 @@ def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparis
         for result in group.results:
             result.baseline = by_name.get(result.service.baseline or "")
     for result in results:
+        result.text = _text_check(info, result, results)
+        if info.slo and (share := result.figures.metrics.get("slo_attainment")) is not None:
+            result.meets_slo = share >= info.slo.attainment and not result.cell.error
         result.findings = check(result)
     for sweep in sweeps(results):
         _set_keep_rates(sweep)
     return Comparison(info, results, groups)
+
+
+def _text_check(info: RunInfo, result: Result, results: list[Result]) -> TextCheck | None:
+    baseline, workload = result.baseline, result.cell.workload
+    if baseline is result or (baseline is None and result.service.spec_method is None):
+        return None
+    if baseline is None:
+        return TextCheck("not checked", "it has no baseline")
+    if info.workloads[workload].temperature:
+        return TextCheck("not checked", "the temperature is above 0")
+    if baseline.service.model != result.service.model:
+        return TextCheck("not checked", "its baseline runs another model")
+    controls = [
+        one.figures.answers
+        for one in results
+        if one.service is baseline.service and one.cell.workload == workload and one is not baseline
+    ]
+    return check_text(result.figures.answers, baseline.figures.answers, controls)
 
 
 def sweeps(results: Iterable[Result]) -> list[list[Result]]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from orchestrator.analysis.acceptance import (
     Acceptance,
@@ -14,10 +15,13 @@ from orchestrator.analysis.acceptance import (
 )
 from orchestrator.analysis.decoding import Category, Decoding
 from orchestrator.analysis.distributions import Samples
+from orchestrator.analysis.slo import is_good
 from orchestrator.analysis.stall import find_stall
+from orchestrator.analysis.text import Answer, add_answers
 from orchestrator.analysis.timeline import Timeline, timeline
 from orchestrator.model.cell import ClientStats, Load, Pass, ServerStats
 from orchestrator.model.request import Request
+from orchestrator.model.run import Slo
 from orchestrator.model.service import Service
 
 
@@ -52,6 +56,8 @@ class PassFigures:
     chunk_count: int = 0
     timeline: Timeline | None = None
     stall: str | None = None  # a pause that these figures include
+    mean_latency_ms: float | None = None  # from arrival to the last token
+    good_count: int | None = None  # requests within the SLO
 
     @property
     def output_throughput(self) -> float | None:
@@ -70,6 +76,7 @@ class Figures:
     acceptance_by_position: list[float] | None = None
     acceptance_estimated: bool = False  # acceptance_length and tokens_per_step come from chunks
     by_category: dict[str, Category] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)  # the first to each prompt
 
     @property
     def stalled(self) -> bool:
@@ -78,7 +85,10 @@ class Figures:
 
 
 def measure(
-    passes: Iterable[tuple[Pass, Sequence[Request]]], load: Load, service: Service | None = None
+    passes: Iterable[tuple[Pass, Sequence[Request]]],
+    load: Load,
+    service: Service | None = None,
+    slo: Slo | None = None,
 ) -> Figures:
     """Pools the passes. Each one's records are let go before the next are read."""
     each: list[PassFigures] = []
@@ -86,6 +96,7 @@ def measure(
     errors: Counter[str] = Counter()
     estimated = 0
     kept: list[Pass] = []
+    answers: dict[str, Answer] = {}
     decoding = Decoding()
     categories: dict[str, Decoding] = defaultdict(Decoding)
     for one, requests in passes:
@@ -100,16 +111,21 @@ def measure(
                 chunk_count=sum(len(request.gaps_us) for request in good),
                 timeline=timeline(requests, load),
                 stall=find_stall(requests),
+                mean_latency_ms=fmean(1000 * (r.waited_s + r.end_s - r.start_s) for r in good)
+                if good
+                else None,
+                good_count=sum(is_good(request, slo) for request in good) if slo else None,
             )
         )
         errors.update(request.error for request in requests if request.error is not None)
         estimated += sum(request.tokens_estimated for request in good)
         samples.add(good)
+        add_answers(answers, good)
         kept.append(one)
         _add_decoding(good, decoding, categories)
         del good, requests
     totals = _pool([one.totals for one in each])
-    metrics = _throughputs(totals) | _over_time(totals, each) | samples.describe()
+    metrics = _throughputs(totals) | _over_time(totals, each) | samples.describe() | _goodput(totals, each)
     chunks = sum(one.chunk_count for one in each)
     if totals.output_tokens and chunks and not estimated:  # an estimate may be the count of chunks itself
         metrics["tokens_per_chunk"] = totals.output_tokens / chunks
@@ -119,7 +135,9 @@ def measure(
     found = acceptance(drafter, kept, decoding, not totals.fail_count) if drafter else Acceptance()
     metrics |= found.metrics | server_load(kept, totals.input_tokens)
     by_category = {name: category(categories[name], drafter) for name in sorted(categories)}
-    return Figures(totals, metrics, each, errors, estimated, found.by_position, found.estimated, by_category)
+    return Figures(
+        totals, metrics, each, errors, estimated, found.by_position, found.estimated, by_category, answers
+    )
 
 
 def _add_decoding(good: Sequence[Request], whole: Decoding, categories: dict[str, Decoding]) -> None:
@@ -164,6 +182,13 @@ def _throughputs(totals: Totals) -> dict[str, float]:
         "total_throughput": whole_sum([totals.input_tokens, totals.output_tokens]),
     }
     return {key: rate for key, amount in amounts.items() if (rate := totals.per_second(amount)) is not None}
+
+
+def _goodput(totals: Totals, passes: Sequence[PassFigures]) -> dict[str, float]:
+    good = whole_sum([one.good_count for one in passes])
+    if good is None or not totals.request_count or not totals.duration_s:
+        return {}
+    return {"goodput": good / totals.duration_s, "slo_attainment": good / totals.request_count}
 
 
 def _over_time(totals: Totals, passes: Sequence[PassFigures]) -> dict[str, float]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from orchestrator.analysis.figures import Figures
 from orchestrator.analysis.payoff import payoff
+from orchestrator.analysis.text import TextCheck
 from orchestrator.model.cell import MAX_FAILED_SHARE, Cell
 from orchestrator.model.secrets import scrub
 from orchestrator.model.service import Service
@@ -21,6 +22,8 @@ class Result:
     baseline: "Result | None" = field(default=None, repr=False, compare=False)
     findings: list[Finding] = field(default_factory=list)
     keep_rate: float | None = None
+    text: TextCheck | None = None  # None for a baseline
+    meets_slo: bool | None = None
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -30,6 +33,8 @@ class Result:
             metrics |= payoff(
                 self.figures, self.baseline.figures, self.baseline.service.spec_method is not None
             )
+            ours, theirs = (one.figures.metrics.get("steady_throughput") for one in (self, self.baseline))
+            metrics |= {"steady_speedup": ours / theirs} if ours and theirs else {}
         return metrics
 
     def category_speedup(self, name: str) -> float | None:

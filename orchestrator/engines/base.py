@@ -46,6 +46,7 @@ class Adapter:
     signature = ""  # `owned_by` in its list of models, and the prefix of its metrics
     series = Series()
     chunks_are_steps = False
+    schedule_option: str | None = None
     stream_fields: tuple[str, ...] = ()  # of its events, for `read_requests`
     stream_trace: tuple[str, ...] = ()
     forget_path: str | None = None  # a POST here empties its drafter's memory
@@ -86,6 +87,7 @@ class Adapter:
     def traits(self, spec: Speculation | None) -> Traits:
         return Traits(
             chunks_are_steps=self.chunks_are_steps,
+            schedule_option=self.schedule_option,
             drafts_every_step=spec is not None and self.drafts_every_step(spec),
             remembers_answers=spec is not None and self.remembers_answers(spec),
         )

@@ -36,6 +36,7 @@ class Vllm(Adapter):
         **spec_series("vllm:"),
     )
     chunks_are_steps = True
+    schedule_option = _SCHEDULE
 
     def default_flags(self, sizing: Sizing, given: Flags) -> list[str]:
         replicas = given.number("--data-parallel-size") or 1

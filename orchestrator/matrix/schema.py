@@ -113,6 +113,15 @@ class Workload(Section):
     extra_body: dict[str, Any] = Field(default={}, description="Added to the JSON of every request.")
 
 
+class Objective(Section):
+    ttft_ms: float | None = Field(default=None, gt=0, description="The longest wait for the first token.")
+    tpot_ms: float | None = Field(default=None, gt=0, description="The longest time per later token.")
+    e2e_ms: float | None = Field(default=None, gt=0, description="The longest time for a whole answer.")
+    attainment: float = Field(
+        default=0.9, gt=0, le=1, description="The share of requests that must keep to them."
+    )
+
+
 class Matrix(Section):
     name: Name = Field(description="Names the run directory.")
     model: str = Field(description="The target model: a hub id or a local path.")
@@ -133,6 +142,7 @@ class Matrix(Section):
     workload: Workload = Field(default=Workload(), description="Prompts and sampling settings.")
     workloads: dict[Name, Workload] = Field(default={}, description="Axis: named changes to `workload`.")
     tokenizer: str | None = Field(default=None, description="Counts and cuts text. Default: the model's.")
+    slo: Objective | None = Field(default=None, description="Latency limits, for goodput.")
     repeats: int = Field(default=3, ge=1, le=1000, description="Passes of a cell in each launch.")
     launches: int = Field(default=1, ge=1, le=100, description="Times that each server is started.")
 

@@ -37,3 +37,17 @@ class Request(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     http_status: int | None = None
     error: str | None = None  # a request without one succeeded
     extras: dict[str, Any] | None = None  # engine-specific fields of the stream, until the adapter reads them
+
+    @property
+    def ttft_ms(self) -> float | None:
+        return self.gaps_us[0] / 1000 if self.gaps_us else None
+
+    @property
+    def e2e_ms(self) -> float | None:
+        return sum(self.gaps_us) / 1000 if self.gaps_us else None
+
+    @property
+    def tpot_ms(self) -> float | None:
+        """The time after the first chunk, over the tokens after it."""
+        tokens = (self.output_tokens or 0) - (self.chunk_tokens[0] if self.chunk_tokens else 1)
+        return float(sum(self.gaps_us[1:])) / 1000 / tokens if len(self.gaps_us) > 1 and tokens > 0 else None

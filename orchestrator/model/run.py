@@ -26,6 +26,15 @@ class WorkloadInfo(BaseModel):
     notes: list[str] = []  # what a reader of the figures must know, such as too few prompts
 
 
+class Slo(BaseModel):
+    """A request is good if it succeeds within every limit given."""
+
+    ttft_ms: float | None = None
+    tpot_ms: float | None = None
+    e2e_ms: float | None = None
+    attainment: float = 0.9  # the share of good requests with which a load meets it
+
+
 class Gpu(BaseModel):
     id: str  # as CUDA_VISIBLE_DEVICES and Docker take it
     uuid: str | None = None
@@ -53,6 +62,7 @@ class RunInfo(BaseModel):
     matrix: dict[str, Any] = {}
     services: list[Service] = []
     workloads: dict[str, WorkloadInfo] = {}
+    slo: Slo | None = None
     model_revisions: dict[str, str] = {}
     machine: Machine = Machine()
     launches: list[Launch] = []

@@ -13,6 +13,7 @@ class Traits(BaseModel):
     chunks_are_steps: bool = False  # a streamed chunk holds the tokens of one decoding step
     drafts_every_step: bool = False  # always k tokens; a lookup drafter may propose fewer, or none
     remembers_answers: bool = False  # its drafter learns from earlier passes, and we could not stop that
+    schedule_option: str | None = None  # the option that varies k with the batch size, where there is one
 
 
 class Service(BaseModel):
@@ -29,6 +30,7 @@ class Service(BaseModel):
     options: dict[str, Any] = {}
     image: str | None = None
     command: list[str] = []
+    deploy_command: str | None = None  # a shell line that starts the same server by hand
     env: dict[str, str] = {}
     gpu_count: int | None = None
     traits: Traits = Traits()

@@ -10,6 +10,7 @@ from orchestrator.model import secrets
 from orchestrator.model.service import Service
 from orchestrator.plan.axes import Arm
 from orchestrator.plan.locations import local_model, resolve_volume
+from orchestrator.plan.paste import deploy_command
 from orchestrator.plan.plan import PlannedService, peak_in_flight
 from orchestrator.runtimes.base import CONTAINER_PORT, ServerSpec
 from orchestrator.runtimes.registry import in_container, listen_host
@@ -69,6 +70,7 @@ def plan_service(
         # Its memory is emptied between passes, but a timed pass goes round the same prompts.
         service.traits.remembers_answers = any(one.duration for one in matrix.named_workloads().values())
     _remember_secrets(service)
+    service.deploy_command = deploy_command(server, service.command, service.gpu_count or 0)
     checked = arm.engine.command is None
     fetched = checked and not adapter.fetches_own_weights
     return PlannedService(

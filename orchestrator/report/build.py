@@ -4,38 +4,65 @@ from dataclasses import dataclass, replace
 
 from orchestrator.analysis.comparison import Comparison, compare
 from orchestrator.analysis.figures import Figures, measure
+from orchestrator.analysis.verdict import Sweep, decide
 from orchestrator.model.cell import Cell
-from orchestrator.model.service import Service
+from orchestrator.model.run import RunInfo
 from orchestrator.report import markdown, summary, wording
 from orchestrator.report.document import Block, Heading, Image, Table
 from orchestrator.report.headline import headline
-from orchestrator.report.sections import answer, details, problems, setup, speculation, sweep, tables
+from orchestrator.report.sections import (
+    answer,
+    deploy,
+    details,
+    problems,
+    same_text,
+    setup,
+    speculation,
+    sweep,
+    tables,
+)
+from orchestrator.report.verdict_data import Data, verdict_data
 from orchestrator.store.rundir import RunDir
 
 
 @dataclass(frozen=True)
 class Outcome:
     rows: list[summary.Row]
+    verdict: Data
     complete: bool  # every cell is ok
     headline: list[str]  # plain text, never markup
 
 
-def build_report(run: RunDir) -> Outcome:
+def analyse(run: RunDir) -> Comparison:
     info = run.read_info()
-    services = {service.name: service for service in info.services}
-    comparison = compare(
-        info, ((cell, _figures(run, cell, services[cell.service])) for cell in run.read_cells())
+    return compare(info, ((cell, _figures(run, info, cell)) for cell in run.read_cells()))
+
+
+def conclude(run: RunDir, comparison: Comparison, sweeps: list[Sweep]) -> Outcome:
+    """Writes nothing."""
+    results, lines = comparison.results, headline(comparison, sweeps)
+    return Outcome(
+        rows=[summary.row(one, run.cell_file(one.cell), comparison.info.simulated) for one in results],
+        verdict=verdict_data(comparison, sweeps, lines),
+        complete=bool(results) and all(result.status == "ok" for result in results),
+        headline=lines,
     )
-    rows = [summary.row(result, run.cell_file(result.cell), info.simulated) for result in comparison.results]
-    run.write(run.summary_json, summary.as_json(rows))
-    run.write(run.summary_csv, summary.as_csv(rows))
-    run.write(run.report_md, markdown.render(_document(comparison, _write_charts(run, comparison))))
-    complete = bool(rows) and all(result.status == "ok" for result in comparison.results)
-    return Outcome(rows, complete, headline(comparison))
 
 
-def _figures(run: RunDir, cell: Cell, service: Service) -> Figures:
-    return measure(((one, run.read_requests(one)) for one in cell.kept_passes), cell.load, service)
+def build_report(run: RunDir) -> Outcome:
+    comparison = analyse(run)
+    sweeps = decide(comparison)
+    outcome = conclude(run, comparison, sweeps)
+    run.write(run.summary_json, summary.as_json(outcome.rows))
+    run.write(run.summary_csv, summary.as_csv(outcome.rows))
+    run.write(run.verdict_json, summary.as_json(outcome.verdict))
+    run.write(run.report_md, markdown.render(_document(comparison, sweeps, _write_charts(run, comparison))))
+    return outcome
+
+
+def _figures(run: RunDir, info: RunInfo, cell: Cell) -> Figures:
+    passes = ((one, run.read_requests(one)) for one in cell.kept_passes)
+    return measure(passes, cell.load, info.service(cell.service), info.slo)
 
 
 def _write_charts(run: RunDir, comparison: Comparison) -> list[Image]:
@@ -54,19 +81,22 @@ def _write_charts(run: RunDir, comparison: Comparison) -> list[Image]:
     return images
 
 
-def _document(comparison: Comparison, images: list[Image]) -> list[Block]:
+def _document(comparison: Comparison, sweeps: list[Sweep], images: list[Image]) -> list[Block]:
     info = comparison.info
     lone = sweep.is_lone_server(comparison)
     blocks: list[Block] = [
         *answer.opening(comparison),
         *_section("Throughput and latency by load", sweep.by_load(comparison) if lone else []),
-        *_section("Best service at each load", [] if lone else answer.best(comparison)),
+        *_section("Verdict", [] if lone else answer.verdict(info, sweeps)),
         *_section("Failures", problems.failure_table(comparison)),
         *_section("Warnings", problems.warnings(comparison)),
         *_section("Notes", problems.notes(info)),
         *_section("Charts", [*images]),
+        *_section("Deploying", [] if lone else deploy.deploying(info, sweeps)),
+        *_section("Within the SLO", deploy.capacity(info, sweeps)),
         *_section("Comparison", [] if lone else tables.services(comparison)),
         *_section("Acceptance" if lone else "Why it won or lost", speculation.why(comparison)),
+        *_section("Same text", [] if lone else same_text.same_text(comparison)),
         *_section("The engine build by itself", tables.builds(comparison)),
         *_section("Details", details.details(comparison)),
         *_section("How it was run", setup.setup(info)),

@@ -3,35 +3,39 @@
 import textwrap
 
 from orchestrator.analysis.comparison import Comparison, Group
-from orchestrator.report import wording
+from orchestrator.analysis.verdict import Sweep
+from orchestrator.report import verdict_text, wording
 from orchestrator.report.sections.problems import failures
 from orchestrator.report.sections.sweep import is_lone_server, saturation_lines
 
 _MAX_FAILURES = 5
-_MAX_ERROR_LENGTH = 200
+_MAX_ERROR_LENGTH = 400
 
 
-def headline(comparison: Comparison) -> list[str]:
-    info = comparison.info
-    lone = is_lone_server(comparison)
-    describe = _alone if lone else _best
+def headline(comparison: Comparison, sweeps: list[Sweep]) -> list[str]:
+    """Failures, then the verdict."""
+    info, failed = comparison.info, failures(comparison)
     lines = [
-        f"{wording.place(info, group.workload, group.load)}: {describe(group)}" for group in comparison.groups
-    ] or ["Nothing was measured."]
-    if lone:
-        lines += saturation_lines(comparison)
-    failed = failures(comparison)
-    for one in failed[:_MAX_FAILURES]:
-        reason = textwrap.shorten(one.error, _MAX_ERROR_LENGTH)
-        lines.append(f"{one.service} {one.status} at {'; '.join(one.places)}: {reason}")
+        f"{one.service} {one.status} at {'; '.join(one.places)}: {textwrap.shorten(one.error, _MAX_ERROR_LENGTH)}"
+        for one in failed[:_MAX_FAILURES]
+    ]
     if len(failed) > _MAX_FAILURES:
         lines.append(f"The report lists {len(failed) - _MAX_FAILURES} more.")
+    if codes := sorted({finding.code for result in comparison.results for finding in result.findings}):
+        lines.append(f"Warnings, explained in the report: {', '.join(codes)}.")
+    if is_lone_server(comparison):
+        lines += [
+            f"{wording.place(info, one.workload, one.load)}: {_alone(one)}" for one in comparison.groups
+        ]
+        lines += saturation_lines(comparison)
+    else:
+        lines += verdict_text.sentences(info, sweeps)
     return [wording.marked(info, wording.one_line(line)) for line in lines]
 
 
 def _alone(group: Group) -> str:
-    result = group.best
-    if result is None:
+    result = group.results[0]
+    if not result.throughput:
         return "no usable measurement"
     latencies = {"TTFT": "p50_ttft_ms", "TPOT": "p50_tpot_ms", "wait in the client": "p50_wait_ms"}
     metrics = result.figures.metrics
@@ -39,13 +43,3 @@ def _alone(group: Group) -> str:
         f"{name} p50 {wording.number(metrics[key])} ms" for name, key in latencies.items() if key in metrics
     ]
     return ", ".join([f"output tokens/s {wording.throughput(result)}", *medians])
-
-
-def _best(group: Group) -> str:
-    best = group.best
-    if best is None:
-        return "no usable measurement"
-    text = f"best is {best.service.name}, output tokens/s {wording.throughput(best)}"
-    if best.baseline and best.baseline is not best and best.speedup:
-        text += f", {wording.ratio(best, best.baseline)} over {best.baseline.service.name}"
-    return text

@@ -6,6 +6,7 @@ from typing import Any
 
 from orchestrator.analysis.distributions import NAMES, STATISTICS
 from orchestrator.analysis.result import Result
+from orchestrator.analysis.score import speedup
 from orchestrator.model.secrets import scrub
 
 Row = dict[str, Any]
@@ -25,6 +26,15 @@ _FURTHER = (
     *("mean_concurrency", "peak_concurrency", "tokens_per_chunk", "keep_rate"),
     *("acceptance_estimated", "drafts", "drafted_tokens", "accepted_tokens", "drafted_k", "tokens_per_step"),
     *("pooled_decode_speed", "decode_speedup", "step_cost", "break_even_length"),
+    *(
+        "speedup_unit",
+        "steady_speedup",
+        "text_check",
+        "text_match_rate",
+        "goodput",
+        "slo_attainment",
+        "meets_slo",
+    ),
     *("cache_hit_rate", "queued_share", "preemptions"),
     *(f"{stat}_{name}" for name in NAMES for stat in STATISTICS),
 )
@@ -35,6 +45,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def row(result: Result, result_file: str, simulated: bool) -> Row:
     service, cell, totals = result.service, result.cell, result.figures.totals
+    ratio = speedup(result)
     known: Row = {
         "service": service.name,
         "engine": service.engine,
@@ -67,6 +78,12 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "acceptance_estimated": result.figures.acceptance_estimated,
         "baseline": service.baseline,
         "speedup": result.speedup,
+        "speedup_low": ratio and ratio.low,
+        "speedup_high": ratio and ratio.high,
+        "speedup_unit": ratio.unit if ratio and result.baseline is not result else None,
+        "text_check": result.text and result.text.status,
+        "text_match_rate": result.text and result.text.match_rate,
+        "meets_slo": result.meets_slo,
         "result_file": result_file,
     }
     return {key: known.get(key) for key in COLUMNS} | {"by_category": _by_category(result)}
@@ -80,7 +97,7 @@ def _by_category(result: Result) -> dict[str, Row] | None:
     } or None
 
 
-def as_json(rows: list[Row]) -> str:
+def as_json(rows: list[Row] | Row) -> str:
     return json.dumps(rows, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 

@@ -1,8 +1,11 @@
 """How figures and cells are put into words, the same in every section and in the terminal."""
 
 import re
+from collections.abc import Sequence
 
+from orchestrator.analysis.intervals import Ratio
 from orchestrator.analysis.result import Result
+from orchestrator.analysis.score import throughput_ratio
 from orchestrator.model.cell import Load
 from orchestrator.model.run import RunInfo
 from orchestrator.model.secrets import scrub
@@ -45,10 +48,20 @@ def flagged(text: str, result: Result) -> str:
 
 def ratio(result: Result, reference: Result | None) -> str:
     """A ratio carries the doubts about both of its sides."""
-    if reference is None or (value := result.over(reference)) is None:
+    if reference is None or (found := throughput_ratio(result, reference)) is None:
         return UNKNOWN
     theirs = [] if reference is result else [f"baseline: {caveat}" for caveat in _caveats(reference)]
-    return _beside(f"{value:.2f}×", _caveats(result) + theirs)
+    return _beside("1.00×" if reference is result else times(found), _caveats(result) + theirs)
+
+
+def times(found: Ratio) -> str:
+    interval = "" if found.low is None else f" [{found.low:.2f}, {found.high:.2f}]"
+    return f"{found.value:.2f}×{interval}"
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def _caveats(result: Result) -> list[str]:

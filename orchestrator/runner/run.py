@@ -8,6 +8,7 @@ from pathlib import Path
 from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
+from orchestrator.model.run import Slo
 from orchestrator.plan.plan import Plan, PlannedService
 from orchestrator.runner import preflight
 from orchestrator.runner.describe import new_info
@@ -34,6 +35,7 @@ def run_plan(plan: Plan, out: Path | None, events: Events) -> Finished:
 
         info = new_info(plan.matrix.name, gpus)
         info.simulated, info.notes, info.workloads = plan.simulated, plan.notes, workloads.infos
+        info.slo = Slo(**plan.matrix.slo.model_dump()) if plan.matrix.slo else None
         info.matrix = plan.matrix.model_dump(mode="json")
         info.services = [planned.service for planned in plan.services]
         cells = [

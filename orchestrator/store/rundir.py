@@ -30,6 +30,8 @@ class RunDir:
         self.summary_json = path / "summary.json"
         self.summary_csv = path / "summary.csv"
         self.report_md = path / "report.md"
+        self.report_html = path / "report.html"
+        self.verdict_json = path / "verdict.json"
         self.charts = path / "charts"
         self._info = path / "run.json"
 

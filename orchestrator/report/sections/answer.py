@@ -1,9 +1,12 @@
-"""The first screen: what was run, and the best service at each load."""
+"""The first screen: the verdict, in a few sentences and one small table."""
 
-from orchestrator.analysis.comparison import Comparison, Group
+from orchestrator.analysis.comparison import Comparison
+from orchestrator.analysis.recommend import Recommendation
+from orchestrator.analysis.score import lead
+from orchestrator.analysis.verdict import Sweep
 from orchestrator.model.run import RunInfo
-from orchestrator.report import wording
-from orchestrator.report.document import Block, Heading, Inline, Paragraph, Table
+from orchestrator.report import verdict_text, wording
+from orchestrator.report.document import Block, Bullets, Heading, Inline, Paragraph, Table
 
 
 def opening(comparison: Comparison) -> list[Block]:
@@ -13,31 +16,36 @@ def opening(comparison: Comparison) -> list[Block]:
     if info.simulated:
         warning = "a simulated server stood in for every engine. These figures say nothing about real ones."
         blocks.append(Paragraph(wording.marked(info, warning)))
-    return [*blocks, Paragraph(f"Cells measured in full: {measured} of {len(results)}.")]
-
-
-def best(comparison: Comparison) -> list[Block]:
-    groups = comparison.groups
-    if not any(group.best for group in groups):
-        return [Paragraph("No service has a usable measurement.")]
-    meaning = "Best is the highest output throughput measured. A small lead may be noise."
-    if any(group.load.request_rate for group in groups):
-        meaning += (
-            " At a set request rate, all services that keep up have about the same throughput:"
-            " compare their latencies below."
+    if measured < len(results):
+        blocks.append(
+            Paragraph(f"Only {measured} of {len(results)} cells were measured in full: see Failures.")
         )
-    rows = [_row(comparison.info, group) for group in groups]
-    return [Table(rows, numeric=("output tokens/s", "speedup")), Paragraph(meaning)]
+    return blocks
 
 
-def _row(info: RunInfo, group: Group) -> dict[str, Inline]:
-    load, winner = wording.place(info, group.workload, group.load), group.best
-    if winner is None:
-        return {"load": load, "best service": "no usable measurement"}
+def verdict(info: RunInfo, sweeps: list[Sweep]) -> list[Block]:
+    rows = [_row(info, one) for sweep in sweeps for one in sweep.recommendations]
+    blocks: list[Block] = [
+        Bullets(verdict_text.sentences(info, sweeps)),
+        Table(rows, numeric=("speedup", "at steady state", "latency speedup")),
+    ]
+    basis = verdict_text.basis(sweeps)
+    return [*blocks, Paragraph(" ".join(basis))] if basis else blocks
+
+
+def _row(info: RunInfo, one: Recommendation) -> dict[str, Inline]:
+    load, choice = wording.place(info, one.group.workload, one.group.load), one.choice
+    if choice is None:
+        return {"load": load, "deploy": "inconclusive" if one.stalled else "no usable measurement"}
+    baseline = choice.baseline if choice.baseline is not choice else None
+    drains = baseline and (choice.has("drain-tail") or baseline.has("drain-tail"))
+    steady = choice.metrics.get("steady_speedup") if drains else None
+    latency = lead(choice, baseline) if baseline and one.group.load.request_rate else None
     return {
         "load": load,
-        "best service": winner.service.name,
-        "output tokens/s": wording.throughput(winner),
-        "speedup": wording.ratio(winner, winner.baseline) if winner.baseline else "",
-        "over": winner.service.baseline or "",
+        "deploy": choice.service.name + (" (misses the SLO)" if choice.meets_slo is False else ""),
+        "speedup": wording.ratio(choice, choice.baseline) if choice.baseline else "",
+        "at steady state": f"{steady:.2f}×" if steady else "",
+        "latency speedup": wording.times(latency) if latency else "",
+        "tied with": wording.listed([result.service.name for result in one.tied_with], most=3),
     }

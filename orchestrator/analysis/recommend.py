@@ -1,0 +1,148 @@
+"""Which service to deploy at one load."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from orchestrator.analysis.comparison import Group
+from orchestrator.analysis.intervals import Ratio, Unit, real_differences
+from orchestrator.analysis.result import Result
+from orchestrator.analysis.score import lead, score
+
+_BARRING_CODES = {
+    "spec-inactive": "its speculation was inactive",
+    "tokens-estimated": "its tokens were not counted",
+}
+_CLEARLY_SLOWER = 1.1
+
+Outcome = Literal["deploy", "speculation-off", "inconclusive", "no-result"]
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    group: Group
+    outcome: Outcome
+    choice: Result | None = None
+    leader: Result | None = None  # the best figure among those that may win, significant or not
+    tied_with: list[Result] = field(default_factory=list)
+    gains: list[Result] = field(default_factory=list)  # shown to beat their baselines
+    unit: Unit = "once"  # the weakest kind of repetition that the choice rests on
+    barred: dict[str, str] = field(default_factory=dict)  # by service: why it cannot win
+    stalled: list[Result] = field(default_factory=list)  # what makes it inconclusive
+
+
+def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
+    """`ruled_out` gives the services that cannot win for a reason from outside this load."""
+    results = group.results
+    barred = _barred(results, ruled_out)
+    eligible = [one for one in results if one.service.name not in barred]
+    if not eligible:
+        return Recommendation(group, "no-result", barred=barred)
+    gains = _gains(eligible)
+    contenders = _contenders(eligible, gains)
+    front = _best(contenders)
+    level = [front, *_ties(front, contenders)]
+    choice = min(level, key=lambda one: (_k(one), -(score(one) or 0)))
+    if stalled := _stalls_that_matter(choice, eligible):
+        return Recommendation(group, "inconclusive", leader=_best(eligible), barred=barred, stalled=stalled)
+    tied = {one.service.name for one in [*level, *_ties(choice, eligible)]} - {choice.service.name}
+    # A gain and its baseline are no tie, whatever a test among more services says.
+    tied -= {choice.service.baseline} if _among(choice, gains) else set()
+    return Recommendation(
+        group,
+        "speculation-off" if choice.service.spec_method is None else "deploy",
+        choice=choice,
+        leader=_best(eligible),
+        tied_with=[one for one in eligible if one.service.name in tied],
+        gains=gains,
+        unit=_unit(choice, eligible),
+        barred=barred,
+    )
+
+
+def _barred(results: Sequence[Result], ruled_out: Mapping[str, str]) -> dict[str, str]:
+    barred = {
+        one.service.name: reason
+        for one in results
+        if (reason := _obstacle(one) or ruled_out.get(one.service.name))
+    }
+    rest = [one for one in results if one.service.name not in barred]
+    if any(one.meets_slo for one in rest):
+        barred |= {one.service.name: "it misses the SLO" for one in rest if one.meets_slo is False}
+    return barred
+
+
+def _obstacle(result: Result) -> str | None:
+    if result.status == "failed":
+        return "it failed"
+    if not score(result):
+        return "it was not measured"
+    return next((reason for code, reason in _BARRING_CODES.items() if result.has(code)), None)
+
+
+def _gains(eligible: Sequence[Result]) -> list[Result]:
+    pairs = [(one, _over_baseline(one)) for one in eligible if one.service.spec_method is not None]
+    tested = [(one, ratio) for one, ratio in pairs if ratio]
+    real = real_differences([ratio for _, ratio in tested])
+    return [one for (one, ratio), is_real in zip(tested, real, strict=True) if is_real and ratio.value > 1]
+
+
+def _over_baseline(result: Result) -> Ratio | None:
+    baseline = result.baseline
+    if baseline is None or baseline is result or baseline.has("tokens-estimated"):
+        return None
+    return lead(result, baseline)
+
+
+def _contenders(eligible: Sequence[Result], gains: Sequence[Result]) -> list[Result]:
+    """Speculation has to earn its place against a baseline that could be deployed instead."""
+    beaten = {one.service.baseline for one in gains}
+    return [
+        one
+        for one in eligible
+        if one.service.name not in beaten
+        and (
+            one.service.spec_method is None
+            or one.baseline is one
+            or _among(one, gains)
+            or not _among(one.baseline, eligible)
+        )
+    ]
+
+
+def _ties(reference: Result, results: Sequence[Result]) -> list[Result]:
+    others = [(one, ratio) for one in results if one is not reference and (ratio := lead(reference, one))]
+    real = real_differences([ratio for _, ratio in others])
+    return [one for (one, _), is_real in zip(others, real, strict=True) if not is_real]
+
+
+def _stalls_that_matter(choice: Result, eligible: Sequence[Result]) -> list[Result]:
+    """A stall may hide a rival's win, unless its median request was clearly slower anyway."""
+    pace = choice.figures.metrics.get("p50_tpot_ms")
+
+    def could_win(rival: Result) -> bool:
+        theirs = rival.figures.metrics.get("p50_tpot_ms")
+        return not pace or not theirs or theirs < _CLEARLY_SLOWER * pace
+
+    involved = [one for one in eligible if one is choice or one is choice.baseline or could_win(one)]
+    return [one for one in involved if one.figures.stalled]
+
+
+def _unit(choice: Result, eligible: Sequence[Result]) -> Unit:
+    baseline = choice.baseline if choice.baseline and choice.baseline is not choice else None
+    rivals = [baseline] if baseline and score(baseline) else eligible
+    units = {ratio.unit for one in rivals if (ratio := lead(choice, one))}
+    return "once" if "once" in units else "pass" if "pass" in units else "launch"
+
+
+def _best(results: Sequence[Result]) -> Result:
+    return max(results, key=lambda one: score(one) or 0)
+
+
+def _k(result: Result) -> float:
+    """An unknown k wins no tie."""
+    return 0 if result.service.spec_method is None else result.service.spec_tokens or float("inf")
+
+
+def _among(result: Result | None, results: Sequence[Result]) -> bool:
+    return any(result is one for one in results)

@@ -1,0 +1,87 @@
+"""Whether greedy answers changed by more than rounding changes them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Literal, NamedTuple
+
+from orchestrator.model.request import Request
+
+_MIN_ANSWERS = 4  # below this, one flipped token would decide the median
+_FIRST_FEW = 5  # tokens
+_SHARE_OF_CONTROL = 0.25
+_EXAMPLES = 3
+_BEFORE, _AFTER = 30, 60  # characters shown around a difference
+
+
+class Answer(NamedTuple):
+    text: str
+    tokens: int
+
+
+Answers = Mapping[str, Answer]  # by prompt
+
+
+@dataclass(frozen=True)
+class Difference:
+    prompt_id: str
+    token: int  # how many tokens agree, estimated from characters
+    baseline: str
+    ours: str
+
+
+@dataclass(frozen=True)
+class TextCheck:
+    status: Literal["identical", "within rounding", "diverges", "not checked"]
+    why_not: str | None = None
+    compared: int = 0
+    match_rate: float | None = None
+    agreed_tokens: float | None = None  # the median before the first difference; an equal answer counts whole
+    control_tokens: float | None = None  # the same for the baseline against itself at another load
+    examples: list[Difference] = field(default_factory=list)
+
+
+def add_answers(answers: dict[str, Answer], requests: Iterable[Request]) -> None:
+    for request in requests:
+        if request.output_tokens:
+            answers.setdefault(request.prompt_id, Answer(request.text, request.output_tokens))
+
+
+def check_text(ours: Answers, baseline: Answers, controls: Sequence[Answers]) -> TextCheck:
+    """`controls` are the baseline's answers at other loads."""
+    agreed, differences = _compare(ours, baseline)
+    if not agreed:
+        return TextCheck("not checked", "no answers were recorded on both sides")
+    if differences and len(agreed) < _MIN_ANSWERS:
+        return TextCheck("not checked", f"only {len(agreed)} answers could be compared")
+    control_sets = [found for other in controls if len(found := _compare(other, baseline)[0]) >= _MIN_ANSWERS]
+    control = min(map(median, control_sets), default=None)
+    early = sum(one.token <= _FIRST_FEW for one in differences) > len(agreed) / 2
+    if control is None:
+        diverges = early
+    else:
+        diverges = median(agreed) < _SHARE_OF_CONTROL * control or (early and control > 2 * _FIRST_FEW)
+    return TextCheck(
+        "identical" if not differences else "diverges" if diverges else "within rounding",
+        compared=len(agreed),
+        match_rate=1 - len(differences) / len(agreed),
+        agreed_tokens=median(agreed),
+        control_tokens=control,
+        examples=sorted(differences, key=lambda one: one.token)[:_EXAMPLES] if diverges else [],
+    )
+
+
+def _compare(ours: Answers, baseline: Answers) -> tuple[list[int], list[Difference]]:
+    agreed, differences = [], []
+    for prompt_id, theirs in baseline.items():
+        if (own := ours.get(prompt_id)) is None:
+            continue
+        if own.text == theirs.text:
+            agreed.append(theirs.tokens)
+            continue
+        pairs = enumerate(zip(own.text, theirs.text, strict=False))
+        at = next((index for index, (a, b) in pairs if a != b), min(len(own.text), len(theirs.text)))
+        agreed.append(round(theirs.tokens * at / max(1, len(theirs.text))))
+        around = slice(max(0, at - _BEFORE), at + _AFTER)
+        differences.append(Difference(prompt_id, agreed[-1], theirs.text[around], own.text[around]))
+    return agreed, differences

@@ -1,0 +1,50 @@
+"""A run's requests as one table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from orchestrator.model.request import Request
+from orchestrator.store.rundir import RunDir
+
+_PLACE = ("service", "workload", "concurrency", "request_rate", "launch", "repeat")
+_FIELDS = (
+    "prompt_id",
+    "category",
+    "start_s",
+    "waited_s",
+    "input_tokens",
+    "output_tokens",
+    "finish_reason",
+    "error",
+    "text",
+)
+_TIMES = ("ttft_ms", "tpot_ms", "e2e_ms")
+
+
+def request_frame(run: RunDir) -> pd.DataFrame:
+    return pd.DataFrame(_rows(run), columns=[*_PLACE, *_FIELDS, *_TIMES])
+
+
+def _rows(run: RunDir) -> Iterator[tuple[Any, ...]]:
+    for cell in run.read_cells():
+        for one in cell.kept_passes:
+            place = (
+                cell.service,
+                cell.workload,
+                cell.load.concurrency,
+                cell.load.request_rate,
+                one.launch,
+                one.repeat,
+            )
+            for request in run.read_requests(one):
+                yield *place, *(getattr(request, name) for name in _FIELDS), *_times(request)
+
+
+def _times(request: Request) -> tuple[float | None, ...]:
+    return (
+        (None,) * len(_TIMES)
+        if request.error is not None
+        else (request.ttft_ms, request.tpot_ms, request.e2e_ms)
+    )
