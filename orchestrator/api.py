@@ -64,7 +64,7 @@ def run(
     overrides: str | Sequence[str] = (),
     rehearse: bool = False,
 ) -> Run:
-    """As `orchestrate run`, but silent. A failed cell is a row of the summary; bad input raises InputError."""
+    """As `orchestrate run`, but silent. A failed cell is a summary row; bad input raises InputError."""
     plan = plan_matrix(Path(matrix), _several(overrides), _several(only))
     finished = run_plan(rehearsal(plan) if rehearse else plan, None if out is None else Path(out), Events())
     if finished.exit_status > 128:

@@ -39,13 +39,17 @@ class Schedule:
 
 
 def break_evens(sweep: Sequence[Recommendation]) -> list[BreakEven]:
-    """Where a service that beat its baseline falls behind it at the next load."""
+    """Where a service that has beaten its baseline falls behind it, between two neighbouring loads."""
     found = []
+    proven: dict[str, None] = {}  # kept over loads at which the lead has shrunk to a tie
     for lower, higher in pairwise(sweep):
-        for ahead in lower.gains:
-            behind = _result(higher, ahead.service.name)
-            before, after = _gain(ahead), behind and _gain(behind)
-            if behind and before and after and after < 1 and not behind.figures.stalled and ahead.level:
+        proven |= dict.fromkeys(one.service.name for one in lower.gains)
+        for name in proven:
+            ahead, behind = _result(lower, name), _result(higher, name)
+            if not ahead or not behind or not ahead.level:
+                continue
+            before, after = _gain(ahead), _gain(behind)
+            if before and after and after < 1 <= before:
                 share = math.log(before) / math.log(before / after)
                 estimate = ahead.level * (behind.level / ahead.level) ** share
                 found.append(BreakEven(ahead.service, ahead.cell.load, behind.cell.load, estimate))
@@ -114,5 +118,8 @@ def _result(recommendation: Recommendation, service: str) -> Result | None:
 
 
 def _gain(result: Result) -> float | None:
-    ours, theirs = score(result), result.baseline and score(result.baseline)
+    baseline = result.baseline
+    if baseline is None or result.figures.stalled or baseline.figures.stalled:
+        return None
+    ours, theirs = score(result), score(baseline)
     return ours / theirs if ours and theirs else None

@@ -72,12 +72,10 @@ def _outputs_diverge(result: Result) -> str | None:
     text = result.text
     if text is None or text.status != "diverges":
         return None
-    found = f"of {text.compared} answers, the median one leaves the baseline's after {text.agreed_tokens:g} tokens"
-    return (
-        found
-        if text.control_tokens is None
-        else f"{found}; the baseline leaves itself after {text.control_tokens:g}"
-    )
+    found = f"{text.compared} answers match the baseline's for a median of only {text.agreed_tokens:g} tokens"
+    if text.control_tokens is None:
+        return found
+    return f"{found}; at another load, the baseline matches itself for {text.control_tokens:g}"
 
 
 def _unstable(result: Result) -> str | None:

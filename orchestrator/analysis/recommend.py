@@ -10,9 +10,10 @@ from orchestrator.analysis.result import Result
 from orchestrator.analysis.score import lead, score
 
 _BARRING_CODES = {
-    "spec-inactive": "its speculation was inactive",
-    "tokens-estimated": "its tokens were not counted",
+    "spec-inactive": "speculation inactive",
+    "tokens-estimated": "tokens not counted",
 }
+_MISSES_SLO = "misses the SLO"
 _CLEARLY_SLOWER = 1.1
 
 Outcome = Literal["deploy", "speculation-off", "inconclusive", "no-result"]
@@ -43,7 +44,9 @@ def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
     front = _best(contenders)
     level = [front, *_ties(front, contenders)]
     choice = min(level, key=lambda one: (_k(one), -(score(one) or 0)))
-    if stalled := _stalls_that_matter(choice, eligible):
+    # A stall may be the very reason that a service missed the SLO.
+    candidates = [one for one in results if barred.get(one.service.name) in (None, _MISSES_SLO)]
+    if stalled := _stalls_that_matter(choice, candidates):
         return Recommendation(group, "inconclusive", leader=_best(eligible), barred=barred, stalled=stalled)
     tied = {one.service.name for one in [*level, *_ties(choice, eligible)]} - {choice.service.name}
     # A gain and its baseline are no tie, whatever a test among more services says.
@@ -68,15 +71,15 @@ def _barred(results: Sequence[Result], ruled_out: Mapping[str, str]) -> dict[str
     }
     rest = [one for one in results if one.service.name not in barred]
     if any(one.meets_slo for one in rest):
-        barred |= {one.service.name: "it misses the SLO" for one in rest if one.meets_slo is False}
+        barred |= {one.service.name: _MISSES_SLO for one in rest if one.meets_slo is False}
     return barred
 
 
 def _obstacle(result: Result) -> str | None:
     if result.status == "failed":
-        return "it failed"
+        return "failed"
     if not score(result):
-        return "it was not measured"
+        return "not measured"
     return next((reason for code, reason in _BARRING_CODES.items() if result.has(code)), None)
 
 
@@ -116,7 +119,7 @@ def _ties(reference: Result, results: Sequence[Result]) -> list[Result]:
     return [one for (one, _), is_real in zip(others, real, strict=True) if not is_real]
 
 
-def _stalls_that_matter(choice: Result, eligible: Sequence[Result]) -> list[Result]:
+def _stalls_that_matter(choice: Result, candidates: Sequence[Result]) -> list[Result]:
     """A stall may hide a rival's win, unless its median request was clearly slower anyway."""
     pace = choice.figures.metrics.get("p50_tpot_ms")
 
@@ -124,7 +127,7 @@ def _stalls_that_matter(choice: Result, eligible: Sequence[Result]) -> list[Resu
         theirs = rival.figures.metrics.get("p50_tpot_ms")
         return not pace or not theirs or theirs < _CLEARLY_SLOWER * pace
 
-    involved = [one for one in eligible if one is choice or one is choice.baseline or could_win(one)]
+    involved = [one for one in candidates if one is choice or one is choice.baseline or could_win(one)]
     return [one for one in involved if one.figures.stalled]
 
 

@@ -43,7 +43,7 @@ class TextCheck:
 
 def add_answers(answers: dict[str, Answer], requests: Iterable[Request]) -> None:
     for request in requests:
-        if request.output_tokens:
+        if request.output_tokens and request.text:  # two answers that were not kept are no match
             answers.setdefault(request.prompt_id, Answer(request.text, request.output_tokens))
 
 
@@ -54,13 +54,12 @@ def check_text(ours: Answers, baseline: Answers, controls: Sequence[Answers]) ->
         return TextCheck("not checked", "no answers were recorded on both sides")
     if differences and len(agreed) < _MIN_ANSWERS:
         return TextCheck("not checked", f"only {len(agreed)} answers could be compared")
-    control_sets = [found for other in controls if len(found := _compare(other, baseline)[0]) >= _MIN_ANSWERS]
-    control = min(map(median, control_sets), default=None)
-    early = sum(one.token <= _FIRST_FEW for one in differences) > len(agreed) / 2
-    if control is None:
-        diverges = early
-    else:
-        diverges = median(agreed) < _SHARE_OF_CONTROL * control or (early and control > 2 * _FIRST_FEW)
+    usable = [found for other in controls if len((found := _compare(other, baseline))[0]) >= _MIN_ANSWERS]
+    control = min((median(lengths) for lengths, _ in usable), default=None)
+    far_below_control = control is not None and median(agreed) < _SHARE_OF_CONTROL * control
+    # With short answers, a quarter of the control is less than the first few tokens.
+    early = _early(differences) > len(agreed) / 2 and not any(_early(own) for _, own in usable)
+    diverges = far_below_control or early
     return TextCheck(
         "identical" if not differences else "diverges" if diverges else "within rounding",
         compared=len(agreed),
@@ -69,6 +68,10 @@ def check_text(ours: Answers, baseline: Answers, controls: Sequence[Answers]) ->
         control_tokens=control,
         examples=sorted(differences, key=lambda one: one.token)[:_EXAMPLES] if diverges else [],
     )
+
+
+def _early(differences: Sequence[Difference]) -> int:
+    return sum(one.token <= _FIRST_FEW for one in differences)
 
 
 def _compare(ours: Answers, baseline: Answers) -> tuple[list[int], list[Difference]]:

@@ -34,7 +34,7 @@ class Sweep:
 def decide(comparison: Comparison) -> list[Sweep]:
     # A service that changes the text at one load is not to be trusted at another.
     diverging = {
-        one.service.name: "its text diverges" for one in comparison.results if one.has("outputs-diverge")
+        one.service.name: "text diverges" for one in comparison.results if one.has("outputs-diverge")
     }
     sweeps = []
     by_kind = groupby(comparison.groups, lambda group: (group.workload, group.load.request_rate is None))

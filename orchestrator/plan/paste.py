@@ -23,4 +23,5 @@ def deploy_command(server: ServerSpec, command: list[str], gpu_count: int) -> st
         options += ["-v", volume]
     for name in server.env:
         options += ["-e", f"{name}={env[name]}" if name in env else name]
-    return f"docker run --rm -v {_HUB_VOLUME} {shlex.join([*options, '--entrypoint', program, server.image, *args])}"
+    words = [*options, "--entrypoint", program, server.image, *args]
+    return f"docker run --rm -v {_HUB_VOLUME} {shlex.join(words)}"

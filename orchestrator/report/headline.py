@@ -16,7 +16,8 @@ def headline(comparison: Comparison, sweeps: list[Sweep]) -> list[str]:
     """Failures, then the verdict."""
     info, failed = comparison.info, failures(comparison)
     lines = [
-        f"{one.service} {one.status} at {'; '.join(one.places)}: {textwrap.shorten(one.error, _MAX_ERROR_LENGTH)}"
+        f"{one.service} {one.status} at {'; '.join(one.places)}: "
+        f"{textwrap.shorten(one.error, _MAX_ERROR_LENGTH)}"
         for one in failed[:_MAX_FAILURES]
     ]
     if len(failed) > _MAX_FAILURES:

@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from orchestrator.analysis.intervals import Ratio
 from orchestrator.analysis.recommend import Recommendation
+from orchestrator.analysis.result import Result
 from orchestrator.analysis.score import lead
 from orchestrator.analysis.verdict import Sweep
 from orchestrator.model.run import RunInfo
-from orchestrator.report.wording import listed
+from orchestrator.report.wording import listed, times
 
+_MAX_NOTES = 2
 _BASIS = {
     "launch": "Intervals are 95%, over separate starts of each server.",
     "pass": "Intervals are 95%, but cover one start of each server, so differences under 3% count as ties.",
@@ -25,7 +28,7 @@ def sentences(info: RunInfo, sweeps: Sequence[Sweep]) -> list[str]:
         own = [_advice(list(run)) for _, run in alike]
         if sweep.single and len(own) > 1:
             load, loss = max(sweep.single.losses, key=lambda entry: entry[1])
-            cost = f"it loses at most {loss:.0%}, at {load}" if loss >= 0.005 else "it loses nothing measured"
+            cost = f"at worst it loses {loss:.0%}, at {load}" if loss >= 0.005 else "it loses at no load"
             own.append(f"If one setting must serve every load, use {sweep.single.service.name}: {cost}.")
         lines += [f"Workload {sweep.workload}: {line}" for line in own] if len(info.workloads) > 1 else own
     each = [one for sweep in sweeps for one in sweep.recommendations]
@@ -39,7 +42,8 @@ def basis(sweeps: Sequence[Sweep]) -> list[str]:
 
 def _answer(one: Recommendation) -> tuple[object, ...]:
     """Neighbouring loads with the same answer share a sentence."""
-    return one.outcome, one.choice and one.choice.service.name, _hopeful(one), one.unit == "once"
+    choice = one.choice and (one.choice.service.name, one.choice.meets_slo is False, _gain(one) is None)
+    return one.outcome, choice, _hopeful(one), one.unit == "once"
 
 
 def _advice(run: list[Recommendation]) -> str:
@@ -50,21 +54,29 @@ def _advice(run: list[Recommendation]) -> str:
     if first.choice is None:
         return f"At {loads}: no service has a usable measurement."
     name = first.choice.service.name
+    slo = " No service that could be deployed meets the SLO there." if first.choice.meets_slo is False else ""
     if first.outcome == "speculation-off":
-        return f"At {loads}: leave speculation off ({name}). {_why_off(run)}"
-    once = ", measured once" if first.unit == "once" else ""
-    gains = [_gain(one) for one in run]
-    if None in gains:
-        return f"At {loads}: deploy {name}, the best of those measured. There is no baseline figure to hold it against."
-    what = "throughput" if first.group.load.request_rate is None else "speed from arrival to last token"
-    figures = listed([f"{gain:.2f}×" for gain in gains], most=len(gains))
-    return f"At {loads}: deploy {name}, for {figures} the baseline's {what}{once}.{_other_leaders(run)}"
+        return f"At {loads}: leave speculation off ({name}). {_why_off(run)}{slo}"
+    return f"At {loads}: deploy {name}, {_why_deploy(run, first.choice)}.{_other_leaders(run)}{slo}"
+
+
+def _why_deploy(run: list[Recommendation], choice: Result) -> str:
+    once = ", measured once" if run[0].unit == "once" else ""
+    if choice.baseline is choice:
+        return f"the baseline, which nothing was shown to beat{once}"
+    gains = [times(gain) for one in run if (gain := _gain(one))]
+    if not gains:
+        return f"the pick of those measured{once}. With no baseline figure, its speedup is unknown"
+    figures = listed(gains, most=len(gains))
+    if choice.cell.load.request_rate is None:
+        return f"for {figures} the baseline's throughput{once}"
+    return f"which answers {figures} as fast as the baseline{once}"
 
 
 def _why_off(run: list[Recommendation]) -> str:
     once = run[0].unit == "once"
     if leader := _hopeful(run[0]):
-        doubt = "was measured once, and is too small to trust" if once else "may be noise"
+        doubt = "was measured once and is too small to trust" if once else "may be noise"
         return f"{leader} is ahead, but its lead {doubt}."
     rivals = [
         one
@@ -74,7 +86,8 @@ def _why_off(run: list[Recommendation]) -> str:
     ]
     if not rivals:
         return "No speculative service could be considered."
-    return f"No speculative service that may win is ahead{', measured once' if once else ''}."
+    usable = "usable " if any(each.barred for each in run) else ""
+    return f"No {usable}speculative service is faster{', measured once' if once else ''}."
 
 
 def _hopeful(one: Recommendation) -> str | None:
@@ -84,20 +97,22 @@ def _hopeful(one: Recommendation) -> str | None:
 
 
 def _other_leaders(run: list[Recommendation]) -> str:
-    notes = [
-        f" At {one.group.load}, {one.leader.service.name} leads it by {ahead.value - 1:.1%}, which is a tie."
-        for one in run
-        if one.leader
-        and one.choice
-        and one.leader is not one.choice
-        and (ahead := lead(one.leader, one.choice))
-    ]
-    return "".join(notes[:2])
+    return "".join([note for one in run if (note := _other_leader(one))][:_MAX_NOTES])
 
 
-def _gain(one: Recommendation) -> float | None:
-    found = one.choice and one.choice.baseline and lead(one.choice, one.choice.baseline)
-    return found.value if found else None
+def _other_leader(one: Recommendation) -> str | None:
+    leader, choice = one.leader, one.choice
+    if not leader or not choice or leader is choice or not (ahead := lead(leader, choice)):
+        return None
+    once = ", measured once" if ahead.unit == "once" else ""
+    smaller = (choice.service.spec_tokens or 0) < (leader.service.spec_tokens or 0)
+    why = "a tie, which goes to the smaller k" if smaller else "not enough to prefer it"
+    return f" At {one.group.load}, {leader.service.name} leads by {ahead.value - 1:.1%}{once}: {why}."
+
+
+def _gain(one: Recommendation) -> Ratio | None:
+    choice = one.choice
+    return lead(choice, choice.baseline) if choice and choice.baseline else None
 
 
 def _loads(run: list[Recommendation]) -> str:
@@ -117,4 +132,4 @@ def _ruled_out(each: Sequence[Recommendation]) -> Iterator[str]:
                 places[reason][result.service.name] += 1
     for reason, counts in places.items():
         where = "" if min(counts.values()) == len(each) else " at some loads"
-        yield f"Ruled out{where}, as {reason}: {listed(list(counts))}."
+        yield f"Ruled out{where} ({reason}): {listed(list(counts))}."

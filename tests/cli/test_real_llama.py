@@ -11,11 +11,13 @@ pytestmark = [pytest.mark.llama, pytest.mark.xdist_group("llama")]
 
 
 def test_the_demo_measures_a_real_engine(tmp_path, llama_server, small_model):
-    smaller = ["spec_tokens=4", "concurrency=2", "repeats=1", "workload.num_prompts=3", "workload.warmup=1"]
+    smaller = ["spec_tokens=4", "concurrency=2", "repeats=1", "workload.num_prompts=4", "workload.warmup=1"]
     orchestrate("demo", "--out", tmp_path, *(word for setting in smaller for word in ("--set", setting)))
     summary = rows(tmp_path)
-    assert [row["success_count"] for row in summary.values()] == [3, 3]
+    assert [row["success_count"] for row in summary.values()] == [4, 4]
     assert summary["llama-cpp-ngram-st4", 2]["speedup"] > 0
+    assert summary["llama-cpp-ngram-st4", 2]["text_check"] in ("identical", "within rounding")
+    assert "diverge" not in " ".join(read_json(tmp_path / "verdict.json")["text"])
     assert "SIMULATED" not in (tmp_path / "report.md").read_text()
 
 

@@ -27,13 +27,16 @@ def capacity(info: RunInfo, sweeps: list[Sweep]) -> list[Block]:
     rows = [_capacity(info, sweep.workload, one) for sweep in sweeps for one in sweep.capacities]
     if not info.slo or not rows:
         return []
-    return [Paragraph(_objective(info.slo)), Table(rows, numeric=("goodput", "goodput a GPU", "load a GPU"))]
+    return [
+        Paragraph(_objective(info.slo)),
+        Table(rows, numeric=("goodput", "goodput per GPU", "load per GPU")),
+    ]
 
 
 def _break_evens(sweep: Sweep) -> list[Block]:
     items = [
-        f"{one.service.name} beats its baseline at {one.ahead_at} and loses at {one.behind_at}: "
-        f"it breaks even at roughly {float(f'{one.estimate:.2g}'):g}, by interpolation."
+        f"{one.service.name} is ahead of its baseline at {one.ahead_at} and behind at "
+        f"{one.behind_at}: it breaks even at roughly {float(f'{one.estimate:.2g}'):g} (interpolated)."
         for one in sweep.break_evens
     ]
     return [Bullets(items)] if items else []
@@ -47,7 +50,8 @@ def _single(single: Single | None) -> list[Block]:
     )
     return [
         Paragraph(
-            f"The best single setting is {single.service.name}. Against each load's own choice it loses {losses}."
+            f"The best single setting is {single.service.name}. "
+            f"Against each load's own choice it loses {losses}."
         )
     ]
 
@@ -56,7 +60,8 @@ def _schedule(schedule: Schedule | None) -> list[Block]:
     if schedule is None:
         return []
     text = (
-        "The engine can vary k with the batch size. This schedule is not yet measured: each k in it ran only by itself. "
+        "The engine can vary k with the batch size. This schedule is not yet measured: "
+        "each k in it ran only by itself. "
         f"To try it, add it to the options of {schedule.service.name}."
     )
     return [Paragraph(text), Code(f'"{schedule.option}": {json.dumps(schedule.ranges)}')]
@@ -67,7 +72,7 @@ def _objective(slo: Slo) -> str:
     kept = wording.listed([f"{name} {limit:g} ms" for name, limit in limits.items() if limit]) or "no limit"
     return (
         f"A load meets the SLO when {slo.attainment:.0%} of its requests succeed within {kept}. "
-        "Goodput is such requests a second, at the highest load measured that meets it."
+        "Goodput counts those requests per second, at the highest measured load that meets it."
     )
 
 
@@ -77,8 +82,8 @@ def _capacity(info: RunInfo, workload: str, one: Capacity) -> dict[str, Inline]:
         "workload": workload if len(info.workloads) > 1 else "",
     }
     if one.highest is None:
-        return row | {"highest load": "none measured"}
+        return row | {"highest load": "met at no load"}
     goodput = one.highest.figures.metrics.get("goodput")
-    per_gpu = {"goodput a GPU": one.per_gpu(goodput), "load a GPU": one.per_gpu(one.highest.level)}
+    per_gpu = {"goodput per GPU": one.per_gpu(goodput), "load per GPU": one.per_gpu(one.highest.level)}
     row |= {"highest load": str(one.highest.cell.load), "goodput": wording.number(goodput)}
     return row | {title: wording.number(value) for title, value in per_gpu.items() if value is not None}

@@ -6,9 +6,9 @@ from orchestrator.report import wording
 from orchestrator.report.document import Block, Inline, Paragraph, Table
 
 _LEGEND = (
-    "Each greedy answer is compared with the baseline's. Rounding flips tokens even without speculation, so what "
-    "counts is how many tokens agree before the first difference (the median), against the control: the baseline "
-    "compared with itself at another load."
+    "Each greedy answer is compared with the baseline's. Rounding flips tokens even without speculation, "
+    "so few exact matches are no fault. What counts is how many tokens agree before the first difference "
+    "(the median), against the control: the baseline compared with itself at another load."
 )
 
 
