@@ -7,7 +7,7 @@ from orchestrator.analysis.figures import Figures, measure
 from orchestrator.analysis.verdict import Sweep, decide
 from orchestrator.model.cell import Cell
 from orchestrator.model.run import RunInfo
-from orchestrator.report import markdown, summary, wording
+from orchestrator.report import html, markdown, summary, wording
 from orchestrator.report.document import Block, Heading, Image, Table
 from orchestrator.report.headline import headline
 from orchestrator.report.sections import (
@@ -56,7 +56,12 @@ def build_report(run: RunDir) -> Outcome:
     run.write(run.summary_json, summary.as_json(outcome.rows))
     run.write(run.summary_csv, summary.as_csv(outcome.rows))
     run.write(run.verdict_json, summary.as_json(outcome.verdict))
-    run.write(run.report_md, markdown.render(_document(comparison, sweeps, _write_charts(run, comparison))))
+    info = comparison.info
+    charts = _write_charts(run, info, sweeps)
+    blocks = _document(comparison, sweeps, list(charts))
+    images = {image.path: png for image, png in charts.items()}
+    run.write(run.report_md, markdown.render(blocks))
+    run.write(run.report_html, html.render(blocks, wording.marked(info, info.name), images))
     return outcome
 
 
@@ -65,17 +70,17 @@ def _figures(run: RunDir, info: RunInfo, cell: Cell) -> Figures:
     return measure(passes, cell.load, info.service(cell.service), info.slo)
 
 
-def _write_charts(run: RunDir, comparison: Comparison) -> list[Image]:
+def _write_charts(run: RunDir, info: RunInfo, sweeps: list[Sweep]) -> dict[Image, bytes]:
     # Loaded once the records are let go, so that their memory and matplotlib's do not add up.
     from orchestrator.report.charts.plots import draw_charts
 
     stale = set(run.charts.glob("*.png"))
-    images = []
-    for chart in draw_charts(comparison):
+    images = {}
+    for chart in draw_charts(info, sweeps):
         path = run.charts / f"{chart.name}.png"
         run.write(path, chart.png)
         stale.discard(path)
-        images.append(Image(chart.title, run.relative(path)))
+        images[Image(chart.title, run.relative(path))] = chart.png
     for path in stale:
         path.unlink(missing_ok=True)
     return images

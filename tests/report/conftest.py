@@ -11,4 +11,4 @@ def builder(tmp_path):
 @pytest.fixture
 def no_charts(monkeypatch):
     """Drawing is most of a report's time."""
-    monkeypatch.setattr("orchestrator.report.charts.plots.draw_charts", lambda comparison: [])
+    monkeypatch.setattr("orchestrator.report.charts.plots.draw_charts", lambda info, sweeps: [])

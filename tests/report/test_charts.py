@@ -1,8 +1,15 @@
 import shutil
 
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
 from orchestrator.report.build import build_report
-from orchestrator.report.charts.canvas import looks
+from orchestrator.report.charts.canvas import facets, looks
+from orchestrator.report.charts.cells import pareto_front
+from orchestrator.report.charts.marks import speedup_limits
 from orchestrator.store.rundir import RunDir
+from tests.support.runs import request
 
 
 def charts(run):
@@ -24,7 +31,12 @@ def test_a_moved_copy_rebuilds_to_the_same_bytes_and_loses_stale_charts(builder,
     build_report(builder.run)
     build_report(moved)
     assert files(moved) == files(builder.run)
-    assert charts(moved) == {"speedup_concurrency", "speedup_by_k_concurrency", "throughput_concurrency"}
+    assert charts(moved) == {
+        f"{name}_concurrency" for name in ("speedup", "speedup_by_k", "throughput", "pareto", "latency")
+    }
+    assert {"verdict.json", "report.html"} <= set(files(moved))
+    assert "## Verdict" in moved.report_md.read_text()
+    assert moved.report_html.read_text().count('src="data:image/png;base64,') == len(charts(moved))
     assert all(f"(charts/{name}.png)" in moved.report_md.read_text() for name in charts(moved))
 
 
@@ -36,11 +48,13 @@ def test_one_figure_or_none_makes_no_chart(builder):
 
 
 def test_workloads_and_rates_get_their_own_charts_and_a_dollar_is_no_formula(builder):
+    bare = [request(gaps_ms=[])]
+    bare[0].gaps_us.pop()  # a throughput and no other figure
     services = [builder.service(method=method, k=3, baseline=None) for method in ("$^$", "mtp")]
     for service in services:
-        builder.measured(service, 100, workload="$^$")
+        builder.measured(service, 100, requests=bare, workload="$^$")
         for rate in (0.5, 2):
-            builder.measured(service, 100, rate=rate, workload="chat")
+            builder.measured(service, 100, requests=bare, rate=rate, workload="chat")
     build_report(builder.run)
     assert charts(builder.run) == {"throughput_concurrency_$^$", "throughput_rate_chat"}
 
@@ -48,3 +62,23 @@ def test_workloads_and_rates_get_their_own_charts_and_a_dollar_is_no_formula(bui
 def test_thirty_services_differ_even_without_colour():
     styles = looks([str(index) for index in range(30)]).values()
     assert len({(style["marker"], style["linestyle"]) for style in styles}) == 30
+
+
+def test_among_thirty_services_no_panel_uses_a_colour_twice():
+    known = pd.DataFrame(
+        {"service": [str(index) for index in range(30)], "family": list("a" * 20 + "bcdefghijk")}
+    )
+    _, panels = facets(known, looks(list(known["service"])), "")
+    assert sum(len({look["color"] for look in shown.values()}) for _, shown in panels) == 30
+
+
+def test_a_huge_interval_does_not_flatten_the_chart():
+    low, high = speedup_limits(pd.DataFrame({"speedup": [1.5, 2], "low": [0.01, 1.9], "high": [300, 2.1]}))
+    assert 0.5 < low < 1
+    assert 2.1 < high < 3
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))))
+def test_the_front_is_the_points_that_none_beats(points):
+    beaten = {a for a in points for b in points if a != b and b[0] >= a[0] and b[1] >= a[1]}
+    assert set(pareto_front(points)) == set(points) - beaten

@@ -32,7 +32,7 @@ def test_a_run_in_which_everything_failed_says_why_and_links_the_log(builder):
                 Launch(service=service, index=index, started_at="", log_file=log, error=error)
             )
     text = report(builder)
-    assert "No service has a usable measurement." in text
+    assert "no usable measurement" in text
     assert "| concurrency 1; concurrency 16 | failed | out of memory | [logs/1.log](logs/1.log) |" in text
     assert build_report(builder.run).headline[-1].endswith("concurrency 16: out of memory")
 

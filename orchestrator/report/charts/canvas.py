@@ -6,9 +6,11 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 import matplotlib.style
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -33,8 +35,11 @@ _STYLE = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
+_ALSO_RAN = {"color": "#c4c4c4", "marker": "o", "markersize": 4, "linewidth": 0.8, "zorder": 1.5}
 _WIDTH = 9.0  # inches
 _PANELS_A_ROW = 3
+_SMALL_FAMILIES = 4  # share a panel, up to this many services
+_NOTE_HEIGHT = 0.25
 _MAX_LABEL = 60
 _TITLE_WIDTH = 75
 
@@ -58,19 +63,83 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def label(name: str) -> str:
+def label(name: str, most: int = _MAX_LABEL) -> str:
     """Shortened in the middle, since names differ at their ends."""
-    text, half = one_line(name), _MAX_LABEL // 2
-    return text if len(text) <= _MAX_LABEL else f"{text[:half]}…{text[-half:]}"
+    text, half = one_line(name), most // 2
+    return text if len(text) <= most else f"{text[:half]}…{text[-half:]}"
 
 
-def panels(count: int, row_height: float) -> tuple[Figure, list[Axes]]:
-    rows = math.ceil(count / _PANELS_A_ROW)
+def panels(
+    count: int, row_height: float, a_row: int = _PANELS_A_ROW, same_scale: bool = True
+) -> tuple[Figure, list[Axes]]:
+    rows = math.ceil(count / a_row)
     columns = math.ceil(count / rows)
     figure = Figure(figsize=(_WIDTH, 0.8 + rows * row_height), layout="constrained")
     axes = [figure.add_subplot(rows, columns, 1)]
-    axes += [figure.add_subplot(rows, columns, place, sharey=axes[0]) for place in range(2, count + 1)]
+    shared = axes[0] if same_scale else None
+    axes += [figure.add_subplot(rows, columns, place, sharey=shared) for place in range(2, count + 1)]
     return figure, axes
+
+
+def facets(known: pd.DataFrame, looks: Looks, unit: str) -> tuple[Figure, list[tuple[Axes, Looks]]]:
+    """One panel while the colours last, then a panel for each engine and method."""
+    family = dict(zip(known["service"], known["family"], strict=True))
+    shown = {name: look for name, look in looks.items() if name in family}
+    if len(shown) <= len(_COLOURS):
+        figure, [axes] = panels(1, 4.2)
+        axes.set_ylabel(unit)
+        add_legend(figure, shown)
+        return figure, [(axes, shown)]
+    groups: list[Looks] = []
+    for _, members in groupby(shown, family.get):
+        names = list(members)
+        if not groups or len(groups[-1]) + len(names) > _SMALL_FAMILIES:
+            groups.append({})
+        for name in names:
+            if len(groups[-1]) == len(_COLOURS):
+                groups.append({})
+            groups[-1][name] = shown[name]
+    figure, grid = panels(len(groups), 2.6 + 0.17 * max(map(len, groups)))
+    for axes, group in zip(grid, groups, strict=True):
+        handles, labels = (
+            [Line2D([], [], **look) for look in group.values()],
+            [label(name, 32) for name in group],
+        )
+        axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), fontsize=8, labelspacing=0.2)
+    figure.supylabel(unit, fontsize="medium")
+    return figure, list(zip(grid, groups, strict=True))
+
+
+def spotlight(known: pd.DataFrame, looks: Looks, best: set[str]) -> tuple[Looks, Looks]:
+    """How to draw each service, and the legend. Among many, all but the best and the baselines are grey."""
+    names = set(known["service"])
+    shown = {name: look for name, look in looks.items() if name in names}
+    lit = best | set(known[~known["speculates"]]["service"])
+    grey = dict.fromkeys((name for name in shown if name not in lit), _ALSO_RAN)
+    if len(shown) <= len(_COLOURS) or not grey:
+        return shown, dict(shown)
+    legend = {name: look for name, look in shown.items() if name in lit}
+    return shown | grey, legend | {f"{len(grey)} more": _ALSO_RAN}
+
+
+def explain(figure: Figure, known: pd.DataFrame, lead: str = "", intervals: bool = False) -> None:
+    notes = [lead]
+    if intervals and known["low"].count():
+        notes.append("Bars: 95% intervals; one without a cap runs off the chart.")
+    if known["barred"].any():
+        notes.append("Hollow: cannot win.")
+    footnote(figure, " ".join(filter(None, notes)))
+
+
+def footnote(figure: Figure, text: str) -> None:
+    """As the legend's title where there is one: the layout cannot stack the two."""
+    if not text:
+        return
+    figure.set_figheight(figure.get_figheight() + _NOTE_HEIGHT)
+    if figure.legends:
+        figure.legends[0].set_title(text, prop={"size": 8, "style": "italic"})
+    else:
+        figure.supxlabel(text, fontsize=8, style="italic")
 
 
 def add_legend(figure: Figure, services: Looks) -> None:

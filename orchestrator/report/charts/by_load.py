@@ -1,0 +1,134 @@
+"""Speedup, throughput and latency as the load rises, and what throughput costs each user."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from orchestrator.report.charts import canvas, marks
+from orchestrator.report.charts.canvas import Looks
+from orchestrator.report.charts.cells import LATENCIES, pareto_front
+
+SPEEDUP = "speedup over the baseline (×)"
+_THROUGHPUT = "output tokens/s"
+_FRONT = {"color": "#F0E442", "linewidth": 7, "marker": "o", "markersize": 13, "zorder": 1}
+
+
+def speedup(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
+    known = sweep.dropna(subset="speedup")
+    if known.empty:
+        return None
+    limits = marks.speedup_limits(known)
+    if _one_load(known):
+        figure, [axes] = _rows(known, looks, {"speedup": SPEEDUP})
+        for place, name in enumerate(known["service"]):
+            marks.intervals(axes, [place], known.iloc[[place]], looks[name]["color"], sideways=True)
+        axes.axvline(1, color="#555555", linewidth=1, zorder=1)
+        axes.set_xlim(limits)
+    else:
+        figure, facets = canvas.facets(known, looks, SPEEDUP)
+        loads = np.log(sorted(set(known["load"]) - {0}))
+        width = min(0.1 * np.ptp(loads), 0.5 * np.diff(loads).min())
+        for axes, shown in facets:
+            for index, (name, look) in enumerate(shown.items()):
+                line = marks.line_of(sweep, name)
+                at = line["load"] * np.exp(marks.dodge(index, len(shown), width))
+                marks.intervals(axes, at, line, look["color"])
+                marks.series(axes, at, line["speedup"], line["barred"], look)
+            marks.line_at_one(axes)
+            marks.load_axis(axes, sweep)
+            axes.set_ylim(limits)
+    canvas.explain(figure, known, intervals=True)
+    return figure
+
+
+def throughput(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
+    known = sweep.dropna(subset="throughput")
+    if len(known) < 2:  # a lone figure has nothing to be seen against
+        return None
+    top = 1.08 * known["throughput"].max()
+    if _one_load(known):
+        figure, [axes] = _rows(known, looks, {"throughput": _THROUGHPUT})
+        axes.set_xlim(0, top)
+    else:
+        figure, facets = canvas.facets(known, looks, _THROUGHPUT)
+        for axes, shown in facets:
+            _lines(axes, sweep, "throughput", shown)
+            axes.set_ylim(0, top)
+    canvas.explain(figure, known)
+    return figure
+
+
+def latency(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
+    columns = {key: f"{title} (ms)" for key, title in LATENCIES.items() if sweep[key].count() > 1}
+    if not columns:
+        return None
+    known = sweep.dropna(subset=list(columns), how="all")
+    if _one_load(known):
+        figure, panels = _rows(known, looks, columns)
+        for axes, key in zip(panels, columns, strict=True):
+            axes.set_xlim(0, 1.1 * known[key].max())
+    else:
+        shown, legend = canvas.spotlight(known, looks, _leaders(known))
+        figure, panels = canvas.panels(len(columns), 2.7, a_row=2, same_scale=False)
+        for axes, (key, title) in zip(panels, columns.items(), strict=True):
+            _lines(axes, sweep, key, shown)
+            axes.set(ylabel=title, ylim=(0, 1.08 * known[key].max()))
+        canvas.add_legend(figure, legend)
+    canvas.explain(figure, known)
+    return figure
+
+
+def pareto(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
+    known = sweep.dropna(subset=["throughput", "user_speed"])
+    if len(known) < 2:
+        return None
+    eligible = known[~known["barred"]]
+    points = list(zip(eligible["user_speed"], eligible["throughput"], strict=True))
+    front = pareto_front(points)
+    best = {name for name, point in zip(eligible["service"], points, strict=True) if point in front}
+    shown, legend = canvas.spotlight(known, looks, best)
+    figure, [axes] = canvas.panels(1, 4.6)
+    for name, look in shown.items():
+        line = known[known["service"] == name]
+        marks.series(axes, line["user_speed"], line["throughput"], line["barred"], look)
+    if front:
+        axes.plot(*zip(*front, strict=True), **_FRONT)
+        legend["Pareto front"] = _FRONT | {"markersize": 0}
+    on_front = eligible[np.array([point in front for point in points], dtype=bool)].drop_duplicates("place")
+    for place, x, y in zip(on_front["place"], on_front["user_speed"], on_front["throughput"], strict=True):
+        axes.annotate(place, (x, y), (8, 8), textcoords="offset points", fontsize=8)
+    axes.set(xlabel="one user's tokens/s (1 / TPOT p50)", xlim=(0, 1.15 * known["user_speed"].max()))
+    axes.set(ylabel=f"{_THROUGHPUT}, all users", ylim=(0, 1.1 * known["throughput"].max()))
+    canvas.add_legend(figure, legend)
+    canvas.explain(figure, known)
+    return figure
+
+
+def _one_load(known: pd.DataFrame) -> bool:
+    return len(set(known["load"]) - {0}) < 2
+
+
+def _leaders(known: pd.DataFrame) -> set[str]:
+    ranked = known[~known["barred"]].sort_values("throughput", ascending=False, kind="stable")
+    return set(ranked.drop_duplicates("load")["service"])
+
+
+def _lines(axes: Axes, sweep: pd.DataFrame, column: str, shown: Looks) -> None:
+    for name, look in shown.items():
+        line = marks.line_of(sweep, name)
+        marks.series(axes, line["load"], line[column], line["barred"], look)
+    marks.load_axis(axes, sweep)
+
+
+def _rows(known: pd.DataFrame, looks: Looks, columns: dict[str, str]) -> tuple[Figure, list[Axes]]:
+    """Without loads to compare, each service gets a row."""
+    figure, panels = canvas.panels(len(columns), 1 + 0.26 * len(known), a_row=len(columns))
+    for axes, (column, title) in zip(panels, columns.items(), strict=True):
+        for place, (_, row) in enumerate(known.iterrows()):
+            marks.series(axes, [row[column]], [place], [row["barred"]], looks[row["service"]])
+        axes.set(xlabel=title, ylim=(len(known) - 0.4, -0.6))
+        axes.tick_params(labelleft=axes is panels[0])
+    panels[0].set_yticks(range(len(known)), [canvas.label(name) for name in known["service"]])
+    panels[0].set_title("; ".join(known["place"].unique()), loc="left")
+    return figure, panels

@@ -1,0 +1,57 @@
+"""The figures that charts draw, one row a cell. What is unknown is NaN."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from orchestrator.analysis.result import Result
+from orchestrator.analysis.score import speedup
+from orchestrator.analysis.verdict import Sweep
+
+LATENCIES = {
+    f"{stat}_{name}_ms": f"{name.upper()} {stat}" for name in ("ttft", "tpot") for stat in ("p50", "p99")
+}
+_NUMBERS = ("k", "throughput", "user_speed", "speedup", "low", "high", *LATENCIES)
+
+
+def cell_frame(sweep: Sweep) -> pd.DataFrame:
+    rows = [
+        _row(result) | {"barred": result.service.name in one.barred}
+        for one in sweep.recommendations
+        for result in one.group.results
+    ]
+    return pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
+
+
+def pareto_front(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The points that no other matches in both coordinates and beats in one."""
+    front: list[tuple[float, float]] = []
+    for point in sorted(points, reverse=True):
+        if not front or point[1] > front[-1][1]:
+            front.append(point)
+    return front
+
+
+def _row(result: Result) -> dict[str, object]:
+    service, load, usable = result.service, result.cell.load, result.status != "failed"
+    metrics = result.figures.metrics if usable else {}
+    tpot = metrics.get("p50_tpot_ms")
+    ratio = None if result.baseline is result else speedup(result)  # a baseline is the line at 1
+    gains = {name: result.category_speedup(name) for name in result.figures.by_category} if ratio else {}
+    return {
+        "service": service.name,
+        "family": f"{service.engine} {service.variant or service.spec_method}",
+        "speculates": service.spec_method is not None,
+        "k": service.spec_tokens or None,
+        "kind": "rate" if load.request_rate else "concurrency",
+        "load": result.level,
+        "place": str(load),
+        "throughput": result.throughput or None,
+        "user_speed": 1000 / tpot if tpot else None,
+        "positions": (result.figures.acceptance_by_position or None) if usable else None,
+        "categories": {name: gain for name, gain in gains.items() if gain} or None,
+        "speedup": ratio and ratio.value,
+        "low": ratio and ratio.low,
+        "high": ratio and ratio.high,
+        **{key: metrics.get(key) or None for key in LATENCIES},
+    }

@@ -1,0 +1,60 @@
+"""Series, intervals and axes that several charts draw alike."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+MAX_TICKS = 12
+_AXES = {"concurrency": "concurrency", "rate": "request rate (requests/s)"}
+
+
+def series(axes: Axes, x: Any, y: Any, barred: Any, look: dict[str, Any]) -> None:
+    """A point that cannot win is hollow."""
+    x, y, hollow = np.asarray(x), np.asarray(y), np.asarray(barred, dtype=bool)
+    axes.plot(x, y, **look)
+    if hollow.any():
+        emptied: dict[str, Any] = look | {"linestyle": "", "markerfacecolor": "white"}
+        axes.plot(x[hollow], y[hollow], **emptied)
+
+
+def dodge(index: int, count: int, width: float) -> float:
+    """Spreads series over `width`, so that their intervals do not hide each other."""
+    return width * (index - (count - 1) / 2) / max(count, 3)
+
+
+def speedup_limits(known: pd.DataFrame) -> tuple[float, float]:
+    """Set by the points: a huge interval runs off the edge and flattens nothing."""
+    least, most = min(known["speedup"].min(), 1), max(known["speedup"].max(), 1)
+    reach = max(0.35 * (most - least), 0.45)
+    low = max(np.fmin(known["low"].min(), least), least - reach)
+    high = min(np.fmax(known["high"].max(), most), most + reach)
+    margin = max(0.06 * (high - low), 0.02)
+    return max(low - margin, 0), high + margin
+
+
+def intervals(axes: Axes, at: Any, rows: pd.DataFrame, colour: str, sideways: bool = False) -> None:
+    """Only an end has a cap, so a bar without one goes on beyond the chart."""
+    at, low, high = np.asarray(at), rows["low"].to_numpy(), rows["high"].to_numpy()
+    (axes.hlines if sideways else axes.vlines)(at, low, high, color=colour, linewidth=1.2)
+    places, ends = np.tile(at, 2), np.concatenate([low, high])
+    caps = (ends, places) if sideways else (places, ends)
+    axes.plot(*caps, linestyle="", marker="|" if sideways else "_", color=colour, markersize=6)
+
+
+def line_at_one(axes: Axes) -> None:
+    axes.axhline(1, color="#555555", linewidth=1, zorder=1)
+
+
+def load_axis(axes: Axes, sweep: pd.DataFrame) -> None:
+    loads = sorted(set(sweep["load"]) - {0})
+    ticks = loads[:: -(-len(loads) // MAX_TICKS)]
+    axes.set(xscale="log", xlabel=_AXES[sweep["kind"].iloc[0]])
+    axes.set_xticks(ticks, [f"{load:g}" for load in ticks])
+    axes.minorticks_off()
+
+
+def line_of(sweep: pd.DataFrame, service: str) -> pd.DataFrame:
+    """With its failed cells, which leave a gap."""
+    return sweep[(sweep["service"] == service) & (sweep["load"] > 0)]
