@@ -66,6 +66,7 @@ def build_run(path: Path, count: int) -> None:
             k = one.spec_tokens or 0
             gap_us = 10_000 * (1 + concurrency * (1 + k) / 100) / (1 + k) ** 0.4
             cell = Cell(service=one.name, load=Load(concurrency=concurrency), planned_passes=PASSES)
+            run.write_cell(cell)
             for repeat in range(1, PASSES + 1):
                 requests = closed_loop(texts, concurrency, gap_us * rng.gauss(1, 0.01), rng)
                 duration = max(request.end_s for request in requests)

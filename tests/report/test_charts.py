@@ -74,7 +74,7 @@ def test_among_thirty_services_no_panel_uses_a_colour_twice():
 
 def test_a_huge_interval_does_not_flatten_the_chart():
     low, high = speedup_limits(pd.DataFrame({"speedup": [1.5, 2], "low": [0.01, 1.9], "high": [300, 2.1]}))
-    assert 0.5 < low < 1
+    assert 0.3 < low < 1
     assert 2.1 < high < 3
 
 

@@ -34,7 +34,7 @@ def test_a_run_in_which_everything_failed_says_why_and_links_the_log(builder):
     text = report(builder)
     assert "no usable measurement" in text
     assert "| concurrency 1; concurrency 16 | failed | out of memory | [logs/1.log](logs/1.log) |" in text
-    assert build_report(builder.run).headline[-1].endswith("concurrency 16: out of memory")
+    assert build_report(builder.run).headline[0].endswith("concurrency 16: out of memory")
 
 
 def test_a_run_without_cells_is_not_complete(builder):

@@ -1,5 +1,7 @@
 """Speedup, throughput and latency as the load rises, and what throughput costs each user."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,7 +13,7 @@ from orchestrator.report.charts.cells import LATENCIES, pareto_front
 
 SPEEDUP = "speedup over the baseline (×)"
 _THROUGHPUT = "output tokens/s"
-_FRONT = {"color": "#F0E442", "linewidth": 7, "marker": "o", "markersize": 13, "zorder": 1}
+_FRONT: dict[str, Any] = {"color": "#F0E442", "linewidth": 7, "marker": "o", "markersize": 13, "zorder": 1}
 
 
 def speedup(sweep: pd.DataFrame, looks: Looks) -> Figure | None:

@@ -13,6 +13,7 @@ import matplotlib.style
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 
 from orchestrator.report.wording import one_line
@@ -137,7 +138,7 @@ def footnote(figure: Figure, text: str) -> None:
         return
     figure.set_figheight(figure.get_figheight() + _NOTE_HEIGHT)
     if figure.legends:
-        figure.legends[0].set_title(text, prop={"size": 8, "style": "italic"})
+        figure.legends[0].set_title(text, prop=FontProperties(size=8, style="italic"))
     else:
         figure.supxlabel(text, fontsize=8, style="italic")
 
