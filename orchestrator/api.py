@@ -16,7 +16,7 @@ from orchestrator.plan.expand import plan_matrix
 from orchestrator.plan.rehearsal import rehearsal
 from orchestrator.report.build import Outcome, analyse, conclude
 from orchestrator.report.requests import request_frame
-from orchestrator.runner.run import run_plan
+from orchestrator.runner.run import RunOptions, run_plan
 from orchestrator.store.rundir import RunDir
 
 __all__ = ["InputError", "Run", "load_run", "run"]
@@ -66,7 +66,9 @@ def run(
 ) -> Run:
     """As `orchestrate run`, but silent. A failed cell is a summary row; bad input raises InputError."""
     plan = plan_matrix(Path(matrix), _several(overrides), _several(only))
-    finished = run_plan(rehearsal(plan) if rehearse else plan, None if out is None else Path(out), Events())
+    finished = run_plan(
+        rehearsal(plan) if rehearse else plan, RunOptions(None if out is None else Path(out)), Events()
+    )
     if finished.exit_status > 128:
         signal.raise_signal(finished.exit_status - 128)  # cleaned up; now it is the caller's
     return Run(finished.run.path)

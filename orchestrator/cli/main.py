@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.bench import bench
+from orchestrator.cli.run import run
 from orchestrator.cli.shared import MatrixPath, Only, Out, Set, conclude, measure
 from orchestrator.model.errors import InputError
 
@@ -40,24 +41,7 @@ def _root(
     """Find out which speculative-decoding method and draft length to deploy, and at which load."""
 
 
-@app.command()
-def run(
-    matrix: MatrixPath,
-    out: Out = None,
-    only: Only = None,
-    overrides: Set = None,
-    rehearse: Annotated[
-        bool, typer.Option("--rehearse", help="Use simulated servers: no GPU, no download.")
-    ] = False,
-) -> None:
-    """Measure every service of a matrix, and write the report."""
-    from orchestrator.plan.expand import plan_matrix
-    from orchestrator.plan.rehearsal import rehearsal
-
-    planned = plan_matrix(matrix, overrides or (), only or ())
-    from orchestrator.runner.run import run_plan
-
-    measure(lambda events: run_plan(rehearsal(planned) if rehearse else planned, out, events))
+app.command()(run)
 
 
 @app.command()
@@ -82,11 +66,11 @@ def demo(out: Out = None, overrides: Set = None) -> None:
     from orchestrator.demo.setup import prepare_demo
     from orchestrator.model.paths import bundled
     from orchestrator.plan.expand import plan_matrix
-    from orchestrator.runner.run import run_plan
+    from orchestrator.runner.run import RunOptions, run_plan
 
     def job(events: "Events") -> "Finished":
         settings = [*prepare_demo(events), *(overrides or ())]
-        return run_plan(plan_matrix(bundled("matrices") / "demo.yaml", settings), out, events)
+        return run_plan(plan_matrix(bundled("matrices") / "demo.yaml", settings), RunOptions(out), events)
 
     measure(job)
 

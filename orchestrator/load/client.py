@@ -68,8 +68,8 @@ class Client:
                 return
         self._send_on_new(call)
 
-    def expire(self, now: int) -> bool:
-        """Ends the requests that have been silent too long. True if every other one has been, too."""
+    def expire(self, now: int) -> float | None:
+        """Ends the requests that have been silent too long. If the whole server has, returns that limit."""
         deadline = now - int(self._shape.timeout_s * 1e9)
         timed_out = False
         for connection, call in list(self._active.items()):
@@ -80,10 +80,11 @@ class Client:
             elif (stream.last_output or stream.start) < deadline:
                 timed_out = True
                 connection.give_up(now, f"timed out: no output for {self._shape.timeout_s:g} s")
-        if not timed_out:
-            return False
-        outputs = (call.stream.last_output for call in self._active.values())
-        return max(self._last_output, max(outputs, default=0)) < deadline
+        answering = max((call.stream.last_output for call in self._active.values()), default=0)
+        latest = max(self._last_output, answering)
+        if answering and now - latest > self._shape.hang_s * 1e9:
+            return self._shape.hang_s
+        return self._shape.timeout_s if timed_out and latest < deadline else None
 
     def close(self, reason: str) -> None:
         """Requests still in flight fail for `reason`."""

@@ -19,6 +19,7 @@ from orchestrator.model.request import Request
 
 __all__ = ["Control", "PassResult", "Shape", "run_pass"]
 
+HUNG = "the server hung"
 WATCH_S = 0.05  # how often time-outs and Control are looked at
 
 
@@ -39,6 +40,10 @@ class PassResult:
     duration_s: float  # from the first send to the last end
     client: ClientStats
     aborted: str | None
+
+    @property
+    def hung(self) -> bool:
+        return bool(self.aborted and self.aborted.startswith(HUNG))
 
 
 def run_pass(
@@ -131,8 +136,8 @@ class _Pass:
             return
         if self._control.reason:
             self._end(self._control.reason)
-        elif self._client.expire(perf_counter_ns()):
-            self._end(f"the server hung: no output on any stream for {self._shape.timeout_s:g} s")
+        elif silence := self._client.expire(perf_counter_ns()):
+            self._end(f"{HUNG}: no output on any stream for {silence:g} s")
         self._loop.call_later(WATCH_S, self._watch)
 
     def _end(self, aborted: str | None) -> None:

@@ -1,6 +1,7 @@
 """What a pass asks of the server, and the bytes that ask it."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,6 +19,7 @@ class Shape:
     endpoint: Literal["chat", "completions"]
     body: dict[str, Any]  # max_tokens, sampling settings and an engine's extras
     timeout_s: float  # the longest that a request may go without output
+    hang_s: float = math.inf  # the longest that all of them may, once one is in mid-answer
     keep: tuple[str, ...] = ()  # top-level fields of events whose last value goes to Request.extras
     trace: tuple[str, ...] = ()  # a kept field, then keys in it: each change of them goes to extras["trace"]
     rate: float | None = None  # requests a second: an open loop

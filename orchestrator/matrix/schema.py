@@ -110,6 +110,9 @@ class Workload(Section):
         description="Requests before a cell's first pass. Default: the concurrency, at least 2.",
     )
     request_timeout: Duration = Field(default=600, description="Silence after which a request fails.")
+    hang_timeout: Duration = Field(
+        default=120, description="Silence of all streams, mid-answer, that is a hang."
+    )
     extra_body: dict[str, Any] = Field(default={}, description="Added to the JSON of every request.")
 
 

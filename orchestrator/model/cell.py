@@ -82,6 +82,7 @@ class Cell(BaseModel):
     load: Load
     workload: str = DEFAULT_WORKLOAD
     planned_passes: int = 1
+    fingerprint: dict[str, str] = {}  # all that must stay the same for more passes to join these
     passes: list[Pass] = []
     error: str | None = None  # why it failed
     skipped: str | None = None  # why some or all of its passes were not tried

@@ -1,8 +1,11 @@
 """Ends every run the same way, interrupted or not: with a report."""
 
+import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
 from orchestrator.plan.plan import PlannedCell
@@ -18,26 +21,37 @@ class Finished:
 
 
 def measure_and_report(run: RunDir, measure: Callable[[], None], events: Events) -> Finished:
-    interrupted = None
+    status = 0
     try:
-        measure()
+        with run.room_for_report():
+            measure()
+        reason = "not reached"
     except Interrupted as stop:
-        interrupted = stop
-        events.warn(f"The run was {stop}. Writing a report of what was measured.")
-    with uninterrupted():
-        _mark_unmeasured(run, str(interrupted or "not reached"))
+        reason, status = str(stop), stop.exit_status
+    except OSError as error:
+        reason, status = f"stopped, as {error.filename or 'a file'} could not be written: {error.strerror}", 1
+    except InputError:
+        raise
+    except Exception as error:
+        # A fault of ours must not cost the night's results as well.
+        events.warn(traceback.format_exc())
+        reason, status = f"stopped by a fault in orchestrate: {error!r}", 1
+    if status:
+        events.warn(f"The run was {reason}. Finished passes are kept, and the report covers them.")
+    with suppress(Interrupted), uninterrupted():  # by now there is nothing left to interrupt
+        _mark_unmeasured(run, reason)
         with run.editing_info() as info:
             info.finished_at = timestamp()
         events.status("writing the report")
         from orchestrator.report.build import build_report  # pandas and matplotlib take a second to load
 
         outcome = build_report(run)
-    status = interrupted.exit_status if interrupted else int(not outcome.complete)
-    return Finished(run, outcome.headline, status)
+    return Finished(run, outcome.headline, status or int(not outcome.complete))
 
 
 def fail_cells(run: RunDir, service: str, cells: Sequence[PlannedCell], reason: str, events: Events) -> None:
-    events.warn(f"{service} failed: {reason}")
+    if cells:
+        events.warn(f"{service} failed: {reason}")
     for planned in cells:
         with run.editing_cell(planned.record(service)) as cell:
             cell.error = cell.error or reason

@@ -9,6 +9,7 @@ import httpx
 import tenacity
 
 from orchestrator.engines.base import Adapter
+from orchestrator.load.target import Target
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
 from orchestrator.runtimes.base import Server
@@ -36,6 +37,11 @@ def wait_until_healthy(server: Server, http: httpx.Client, path: str, timeout: f
         )(healthy)
     except tenacity.RetryError:
         raise LaunchError(f"the server was not healthy within startup_timeout ({timeout:g} s)") from None
+
+
+def still_healthy(server: Server, target: Target, adapter: Adapter) -> bool:
+    with target.http(timeout=10) as http:
+        return get_text(http, adapter.health_path) is not None and not server.ended()
 
 
 def get_text(http: httpx.Client, path: str) -> str | None:

@@ -1,10 +1,11 @@
-"""One launch of one service: start it, measure its cells, stop it."""
+"""One launch of one service: start it, measure its cells, stop it, and start it again if it is lost."""
 
 import socket
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from orchestrator.engines.diagnosis import diagnose
 from orchestrator.engines.registry import ADAPTERS
 from orchestrator.load.target import Target
 from orchestrator.model.errors import LaunchError
@@ -16,9 +17,18 @@ from orchestrator.runner import health
 from orchestrator.runner.finish import fail_cells
 from orchestrator.runner.measure import CellFailed, Measurer
 from orchestrator.runner.prompts import Workloads
+from orchestrator.runner.resume import missing_repeats
+from orchestrator.runner.retry import retrying
 from orchestrator.runner.signals import uninterrupted
 from orchestrator.runtimes.base import Runtime, Server
+from orchestrator.runtimes.memory import memory_returned
 from orchestrator.store.rundir import RunDir
+
+
+class _ServerLost(Exception):
+    def __init__(self, cell: PlannedCell, reason: str) -> None:
+        super().__init__(reason)
+        self.cell = cell
 
 
 @dataclass
@@ -30,7 +40,28 @@ class Launcher:
     events: Events
 
     def launch(self, planned: PlannedService, index: int) -> None:
-        """A failure is recorded in the service's cells and goes no further."""
+        """A failure is recorded in the service's cells and goes no further.
+
+        Each restart has cost a cell, so there are never more of them than cells.
+        """
+        name = planned.service.name
+        while pending := self.pending(name, index):
+            try:
+                retrying(self.events, name)(self._serve, planned, index)
+            except _ServerLost as lost:
+                fail_cells(self.run, name, [lost.cell], str(lost), self.events)
+            except LaunchError as error:
+                fail_cells(self.run, name, [cell for cell, _ in pending], str(error), self.events)
+
+    def pending(self, service: str, index: int) -> list[tuple[PlannedCell, list[int]]]:
+        """The cells that this launch still owes passes, and which."""
+        owed = (
+            (cell, missing_repeats(self.run.read_cell(cell.record(service)), index, self.plan.matrix.repeats))
+            for cell in self.plan.cells
+        )
+        return [(cell, repeats) for cell, repeats in owed if repeats]
+
+    def _serve(self, planned: PlannedService, index: int) -> None:
         name = planned.service.name
         log = self.run.new_log(name, index)
         record = Launch(
@@ -43,52 +74,79 @@ class Launcher:
             log_file=self.run.relative(log),
         )
         self.events.say(f"{name}: starting (launch {index} of {self.plan.matrix.launches})")
-        server = None
         try:
-            began = time.monotonic()
+            with memory_returned(planned.server.gpus, self.events):
+                self._start_measure_stop(planned, record, log)
+        except (LaunchError, _ServerLost) as failure:
+            # Only now is the log complete.
+            record.error, transient = self._explained(planned, failure, log)
+            self._store(record)
+            if isinstance(failure, _ServerLost):
+                raise _ServerLost(failure.cell, record.error) from None
+            raise LaunchError(record.error, transient=transient) from None
+
+    def _start_measure_stop(self, planned: PlannedService, record: Launch, log: Path) -> None:
+        began, server = time.monotonic(), None
+        try:
             with uninterrupted():
                 server = self.runtime.start(planned.server, log)
+            record.command = server.command
             measurer = self._connect(planned, server, record)
             record.startup_s = round(time.monotonic() - began, 2)
-            self.events.server_ready(name, record.startup_s)
+            self._store(record)
+            self.events.server_ready(record.service, record.startup_s)
             self._measure_cells(measurer, server)
-        except LaunchError as error:
-            record.error = str(error)
-            self.fail(name, self.plan.cells, f"{error} (log: {record.log_file})")
         finally:
-            with uninterrupted():
-                if server:
-                    self.events.status(f"{name}, stopping")
+            if server:
+                with uninterrupted():
+                    self.events.status(f"{record.service}, stopping")
                     server.stop()
-                with self.run.editing_info() as info:
-                    info.launches.append(record)
-
-    def fail(self, service: str, cells: Sequence[PlannedCell], reason: str) -> None:
-        fail_cells(self.run, service, cells, reason, self.events)
 
     def _connect(self, planned: PlannedService, server: Server, record: Launch) -> Measurer:
-        adapter = ADAPTERS[planned.adapter]
-        record.command = server.command
+        adapter, timeout = ADAPTERS[planned.adapter], self.plan.matrix.startup_timeout
         target = Target(server.url, planned.service.model or "", api_key=planned.api_key)
         self.events.status(f"{record.service}, waiting for health")
         with target.http(timeout=10) as http:
-            health.wait_until_healthy(
-                server, http, adapter.health_path, self.plan.matrix.startup_timeout, self.events
-            )
+            health.wait_until_healthy(server, http, adapter.health_path, timeout, self.events)
             record.engine_version = health.engine_version(http, adapter)
             if served := health.served_models(http):
                 target = replace(target, model=next(iter(served)))
+        self._refuse_other_version(record)
         return Measurer(
             self.run, planned.service, target, adapter, self.workloads, self.events, record, server
         )
 
+    def _refuse_other_version(self, record: Launch) -> None:
+        """A local program has no digest, so only its own word shows that it was upgraded between launches."""
+        if not any(self.run.read_cell(cell.record(record.service)).kept_passes for cell in self.plan.cells):
+            return
+        launches = self.run.read_info().launches
+        earlier = [one.engine_version for one in launches if one.service == record.service and one.startup_s]
+        if earlier and earlier[-1] and record.engine_version not in (None, earlier[-1]):
+            raise LaunchError(
+                f"the engine is now version {record.engine_version}, and its earlier passes were measured "
+                f"on {earlier[-1]}. Start a new run"
+            )
+
     def _measure_cells(self, measurer: Measurer, server: Server) -> None:
-        repeats = range(1, self.plan.matrix.repeats + 1)
-        for position, cell in enumerate(self.plan.cells):
+        name = measurer.service.name
+        for cell, repeats in self.pending(name, measurer.launch.index):
             try:
                 measurer.measure(cell, repeats)
             except CellFailed as failure:
-                if server.ended():
-                    self.fail(measurer.service.name, self.plan.cells[position:], str(failure))
-                    return
-                self.fail(measurer.service.name, [cell], str(failure))
+                if failure.hung or not health.still_healthy(server, measurer.target, measurer.adapter):
+                    raise _ServerLost(cell, str(failure)) from None
+                fail_cells(self.run, name, [cell], str(failure), self.events)
+
+    def _explained(self, planned: PlannedService, failure: Exception, log: Path) -> tuple[str, bool]:
+        """The message, and whether trying again may work."""
+        found = diagnose(log, ADAPTERS[planned.adapter])
+        sentences = [str(failure).rstrip(".") + ".", found and found.text, f"Log: {self.run.relative(log)}"]
+        transient = isinstance(failure, LaunchError) and (
+            failure.transient or bool(found and found.transient)
+        )
+        return " ".join(filter(None, sentences)), transient
+
+    def _store(self, record: Launch) -> None:
+        with uninterrupted(), self.run.editing_info() as info:
+            info.launches = [*(one for one in info.launches if one.log_file != record.log_file), record]

@@ -31,6 +31,10 @@ _WATCH_EVERY_S = 0.5
 class CellFailed(Exception):
     """Measuring this cell further is pointless."""
 
+    def __init__(self, reason: str, *, hung: bool = False) -> None:
+        super().__init__(reason)
+        self.hung = hung  # its health check may pass all the same
+
 
 @dataclass
 class Measurer:
@@ -56,8 +60,9 @@ class Measurer:
     def _warm_up(self, cell: PlannedCell, prompts: Sequence[Prompt]) -> None:
         shape = replace(pass_shape(cell, self.adapter), duration_s=None)
         self.events.status(f"{self.service.name}, {cell.load}, warm-up")
-        if aborted := self._send(prompts, shape).aborted:
-            raise CellFailed(f"in warm-up, {aborted}")
+        result = self._send(prompts, shape)
+        if result.aborted:
+            raise CellFailed(f"in warm-up, {result.aborted}", hung=result.hung)
 
     def _measure_pass(
         self, cell: PlannedCell, prompts: Sequence[Prompt], repeat: int, may_repeat: bool
@@ -85,7 +90,7 @@ class Measurer:
         with uninterrupted():
             self.run.add_pass(cell.record(self.service.name), measured, result.requests)
         if result.aborted:
-            raise CellFailed(result.aborted)
+            raise CellFailed(result.aborted, hung=result.hung)
         if stall:
             self.events.warn(f"{self.service.name}, {cell.load}: {stall}. Measuring that pass again.")
         else:

@@ -1,10 +1,14 @@
 """Checks, all reported together, before anything starts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from orchestrator.load.limits import ensure_open_files
 from orchestrator.load.target import Target
 from orchestrator.model.errors import InputError
+from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
 from orchestrator.plan.plan import Plan, PlannedService, peak_in_flight
 from orchestrator.runtimes.base import LOOPBACK, Runtime
@@ -24,6 +28,14 @@ def _placed(planned: PlannedService, gpus: list[Gpu]) -> PlannedService:
     # Without NVML we cannot list them, yet a Docker engine may still have them.
     ids = [gpu.id for gpu in gpus[:count]] if gpus else [str(index) for index in range(count)]
     return replace(planned, server=replace(planned.server, gpus=ids))
+
+
+@contextmanager
+def cleared(
+    plan: Plan, runtime: Runtime, gpus: list[Gpu], results: Path, wait_s: float, events: Events
+) -> Iterator[None]:
+    check(plan, runtime, gpus)
+    yield
 
 
 def check(plan: Plan, runtime: Runtime, gpus: list[Gpu]) -> None:

@@ -2,68 +2,114 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.model import secrets
+from orchestrator.model.cell import Cell
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.model.run import Slo
-from orchestrator.plan.plan import Plan, PlannedService
-from orchestrator.runner import preflight
+from orchestrator.model.run import Gpu, RunInfo, Slo
+from orchestrator.plan.plan import Plan
+from orchestrator.runner import preflight, resume
 from orchestrator.runner.describe import new_info
 from orchestrator.runner.fetch import fetch
-from orchestrator.runner.finish import Finished, measure_and_report
+from orchestrator.runner.fingerprint import fingerprint
+from orchestrator.runner.finish import Finished, fail_cells, measure_and_report
 from orchestrator.runner.launch import Launcher
-from orchestrator.runner.prompts import draw_workloads
-from orchestrator.runner.signals import interruptible, uninterrupted
+from orchestrator.runner.order import rounds
+from orchestrator.runner.prompts import Workloads, draw_workloads
+from orchestrator.runner.retry import retrying
+from orchestrator.runner.signals import interruptible, time_budget, uninterrupted
 from orchestrator.runtimes import registry
 from orchestrator.runtimes.gpus import visible_gpus
-from orchestrator.store.rundir import RunDir, check_unused
+from orchestrator.store.rundir import RESULTS, RunDir, check_unused
 
 
-def run_plan(plan: Plan, out: Path | None, events: Events) -> Finished:
+@dataclass(frozen=True)
+class RunOptions:
+    out: Path | None = None
+    resume: bool = False
+    time_budget_s: float | None = None
+    wait_s: float = 0  # for GPUs that another run holds
+
+
+def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
     secrets.remember_env(os.environ)
-    with interruptible():
-        check_unused(out)
+    with interruptible(), time_budget(options.time_budget_s), ExitStack() as held:
+        run = resume.find_resumable(plan.matrix.name, options.out, plan.simulated) if options.resume else None
+        if run is None:
+            check_unused(options.out)
+        else:
+            held.enter_context(run.owned())
         runtime = registry.create(plan.matrix.runtime, uuid.uuid4().hex[:12])
         gpus = [] if plan.simulated else visible_gpus()
         plan = preflight.with_gpus(plan, gpus)
-        preflight.check(plan, runtime, gpus)
+        held.enter_context(
+            preflight.cleared(plan, runtime, gpus, options.out or RESULTS, options.wait_s, events)
+        )
         model = None if plan.simulated else plan.services[0].service.model
         workloads = draw_workloads(plan.cells, plan.matrix.tokenizer, model, events)
-
-        info = new_info(plan.matrix.name, gpus)
-        info.simulated, info.notes, info.workloads = plan.simulated, plan.notes, workloads.infos
-        info.slo = Slo(**plan.matrix.slo.model_dump()) if plan.matrix.slo else None
-        info.matrix = plan.matrix.model_dump(mode="json")
-        info.services = [planned.service for planned in plan.services]
-        cells = [
-            cell.record(service.name, plan.passes_per_cell)
-            for service in info.services
-            for cell in plan.cells
-        ]
-        with uninterrupted():
-            run = RunDir.create(info, cells, out)
-        events.begin(cells, run.path, plan.simulated)
+        info, cells = _describe(plan, workloads, gpus), _cells(plan, workloads, gpus)
+        if run is None:
+            with uninterrupted():
+                run = RunDir.create(info, cells, options.out)
+            held.enter_context(run.owned())
+        else:
+            resume.refuse_changes(run, cells)
+            run.discard_unfinished_writes()
+            events.say(f"Resuming {run.path}")
         launcher = Launcher(plan, run, runtime, workloads, events)
-        return measure_and_report(run, lambda: _launch_all(launcher), events)
+        return measure_and_report(run, lambda: _launch_all(launcher, info), events)
 
 
-def _launch_all(launcher: Launcher) -> None:
-    ready = []
+def _describe(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> RunInfo:
+    info = new_info(plan.matrix.name, gpus)
+    info.simulated, info.notes, info.workloads = plan.simulated, plan.notes, workloads.infos
+    info.slo = Slo(**plan.matrix.slo.model_dump()) if plan.matrix.slo else None
+    info.matrix = plan.matrix.model_dump(mode="json")
+    info.services = [planned.service for planned in plan.services]
+    return info
+
+
+def _cells(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> list[Cell]:
+    return [
+        cell.record(planned.service.name, plan.passes_per_cell).model_copy(
+            update={"fingerprint": fingerprint(planned, cell, workloads, gpus, plan.simulated)}
+        )
+        for planned in plan.services
+        for cell in plan.cells
+    ]
+
+
+def _launch_all(launcher: Launcher, info: RunInfo) -> None:
+    run, events = launcher.run, launcher.events
+    plan, unfetched = _fetch_all(launcher)
+    # Only now are the images' digests known.
+    cells = _cells(plan, launcher.workloads, info.machine.gpus)
+    resume.refuse_changes(run, cells)
+    with uninterrupted():
+        resume.adopt(run, info, cells)
+    events.begin([run.read_cell(cell) for cell in cells], run.path, plan.simulated)
+    for index, planned in rounds(plan.services, plan.matrix.launches):
+        name = planned.service.name
+        if name in unfetched:
+            fail_cells(
+                run, name, [cell for cell, _ in launcher.pending(name, index)], unfetched[name], events
+            )
+        else:
+            launcher.launch(planned, index)
+
+
+def _fetch_all(launcher: Launcher) -> tuple[Plan, dict[str, str]]:
+    """The plan with what was fetched pinned, and why each other service cannot run."""
+    services, unfetched = [], {}
     for planned in launcher.plan.services:
+        name, events = planned.service.name, launcher.events
         try:
-            ready.append(fetch(planned, launcher.runtime, launcher.run, launcher.events))
+            services.append(retrying(events, name)(fetch, planned, launcher.runtime, launcher.run, events))
         except LaunchError as error:
-            launcher.fail(planned.service.name, launcher.plan.cells, str(error))
-    for index, planned in rounds(ready, launcher.plan.matrix.launches):
-        launcher.launch(planned, index)
-
-
-def rounds(services: Sequence[PlannedService], launches: int) -> Iterator[tuple[int, PlannedService]]:
-    """Each round starts further down the list, so that drift through the night favours no service."""
-    step = max(1, len(services) // launches)
-    for index in range(launches):
-        for position in range(len(services)):
-            yield index + 1, services[(position + index * step) % len(services)]
+            services.append(planned)
+            unfetched[name] = str(error)
+    return replace(launcher.plan, services=services), unfetched

@@ -23,6 +23,7 @@ def pass_shape(cell: PlannedCell, adapter: Adapter) -> Shape:
         fresh_body=lambda: _body(workload, adapter),
         keep=adapter.stream_fields,
         trace=adapter.stream_trace,
+        hang_s=workload.hang_timeout,
         timeout_s=workload.request_timeout,
     )
 

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM as one exception that cannot break a teardown."""
+"""Ctrl-C, SIGTERM and the end of the time budget as one exception that cannot break a teardown."""
 
 import signal
 import threading
@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM)
 
 
 class Interrupted(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
-        super().__init__(f"interrupted by {signal.Signals(number).name}")
-        self.exit_status = 128 + number
+        out_of_time = number == signal.SIGALRM
+        name = signal.Signals(number).name
+        super().__init__("stopped by its time budget" if out_of_time else f"interrupted by {name}")
+        self.exit_status = 1 if out_of_time else 128 + number
 
 
 @contextmanager
@@ -55,3 +57,16 @@ def uninterrupted() -> Iterator[None]:
     finally:
         if held:
             signal.raise_signal(held[0])
+
+
+@contextmanager
+def time_budget(seconds: float | None) -> Iterator[None]:
+    """Interrupts early enough for a teardown and a report. Goes inside `interruptible`."""
+    if seconds is None:
+        yield
+        return
+    signal.setitimer(signal.ITIMER_REAL, max(seconds / 2, seconds - min(120, 4 + 0.05 * seconds)))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

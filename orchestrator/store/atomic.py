@@ -4,6 +4,8 @@ import os
 import uuid
 from pathlib import Path
 
+PARTIAL_FILES = ".????????.partial"
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex[:8]}.partial")

@@ -1,9 +1,12 @@
 """The run directory. No other code knows its file names."""
 
+import fcntl
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -16,9 +19,10 @@ from orchestrator.model.request import Request
 from orchestrator.model.run import FORMAT_VERSION, RunInfo
 from orchestrator.model.secrets import scrub_data
 from orchestrator.store import records
-from orchestrator.store.atomic import write_atomically
+from orchestrator.store.atomic import PARTIAL_FILES, write_atomically
 
 RESULTS = Path("bench_results")
+_REPORT_BYTES = 8 << 20
 # Files refer to each other by these, so they stay whole even if some password happens to be part of one.
 _NAMES = {"name", "service", "baseline", "engine", "variant", "workload", "kind", "requests_file", "log_file"}
 Stored = TypeVar("Stored", bound=BaseModel)
@@ -59,8 +63,41 @@ class RunDir:
                 (path / "logs").mkdir()
                 return cls(path)
 
+    @property
+    def exists(self) -> bool:
+        return self._info.is_file()
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        """Keeps a second run out. The lock ends with its process, however that ends."""
+        with (self.path / ".lock").open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"{self.path}: another run is writing there now.") from None
+            except OSError:
+                pass  # a file system without locks
+            yield
+
+    def discard_unfinished_writes(self) -> None:
+        """What a killed run left half done. If it never got as far as run.json, the folder is empty again."""
+        for path in [*self.path.glob(PARTIAL_FILES), *self.path.glob(f"*/{PARTIAL_FILES}")]:
+            path.unlink(missing_ok=True)
+        if not self.exists:
+            with suppress(OSError):
+                (self.path / "logs").rmdir()
+
+    @contextmanager
+    def room_for_report(self) -> Iterator[None]:
+        """Holds disk space in a file without a name, so that a disk that fills up still takes the report."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                spare = stack.enter_context(tempfile.TemporaryFile(dir=self.path, buffering=0))
+                spare.write(bytes(min(_REPORT_BYTES, shutil.disk_usage(self.path).free // 2)))
+            yield
+
     def read_info(self) -> RunInfo:
-        if not self._info.is_file():
+        if not self.exists:
             raise InputError(f"{self.path}: not a run directory (it has no {self._info.name}).")
         return _read(self._info, RunInfo)
 
@@ -97,9 +134,14 @@ class RunDir:
     def write_cell(self, cell: Cell) -> None:
         _write(self.path / self.cell_file(cell), cell)
 
+    def read_cell(self, cell: Cell) -> Cell:
+        """As stored, or the given one if it has no file yet."""
+        path = self.path / self.cell_file(cell)
+        return _read(path, Cell) if path.exists() else cell
+
     @contextmanager
     def editing_cell(self, cell: Cell) -> Iterator[Cell]:
-        stored = _read(self.path / self.cell_file(cell), Cell)
+        stored = self.read_cell(cell)
         yield stored
         self.write_cell(stored)
 

@@ -1,0 +1,55 @@
+"""`orchestrate run`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.cli.shared import MatrixPath, Only, Out, Set, measure
+from orchestrator.model.errors import InputError
+
+if TYPE_CHECKING:
+    from orchestrator.model.events import Events
+    from orchestrator.runner.finish import Finished
+
+
+def run(
+    matrix: MatrixPath,
+    out: Out = None,
+    only: Only = None,
+    overrides: Set = None,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Use simulated servers: no GPU, no download.")
+    ] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue --out, or else the latest run.")] = False,
+    time_budget: Annotated[str | None, typer.Option(metavar="6h", help="End within this time.")] = None,
+    wait: Annotated[
+        str | None, typer.Option(metavar="1h", help="Wait this long for another run's GPUs.")
+    ] = None,
+) -> None:
+    """Measure every service of a matrix, and write the report."""
+
+    def job(events: "Events") -> "Finished":
+        from orchestrator.plan.expand import plan_matrix
+        from orchestrator.plan.rehearsal import rehearsal
+
+        plan = plan_matrix(matrix, overrides or (), only or ())
+        from orchestrator.runner.run import RunOptions, run_plan
+
+        options = RunOptions(
+            out, resume, _seconds("--time-budget", time_budget), _seconds("--wait", wait) or 0
+        )
+        return run_plan(rehearsal(plan) if rehearse else plan, options, events)
+
+    measure(job)
+
+
+def _seconds(option: str, text: str | None) -> float | None:
+    from orchestrator.matrix.scalars import parse_duration
+
+    try:
+        seconds = None if text is None else parse_duration(text)
+    except ValueError as error:
+        raise InputError(f"{option} {text}: {error}.") from None
+    if seconds is not None and not 0 < seconds <= 30 * 86400:
+        raise InputError(f"{option} {text}: must be above 0 and at most 30 days.")
+    return seconds

@@ -1,0 +1,79 @@
+"""Continues a run directory: what is finished stays, and nothing unlike it may join."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.model.cell import MAX_FAILED_SHARE, Cell
+from orchestrator.model.errors import InputError
+from orchestrator.model.run import RunInfo
+from orchestrator.runner.fingerprint import changes
+from orchestrator.store.history import runs_named
+from orchestrator.store.rundir import RunDir
+
+_SHARED_PARTS = ("dataset", "workload", "arrivals", "server")
+
+
+def find_resumable(name: str, out: Path | None, simulated: bool) -> RunDir | None:
+    if out is None:
+        return next(
+            (run for run in reversed(runs_named(name)) if run.read_info().simulated == simulated), None
+        )
+    run = RunDir(out)
+    if not run.exists:
+        run.discard_unfinished_writes()
+        return None
+    if run.read_info().kind != "run":
+        raise InputError(f"{out}: was not made by `orchestrate run`, so it cannot be resumed.")
+    return run
+
+
+def refuse_changes(run: RunDir, cells: Sequence[Cell]) -> None:
+    """A cell that failed or has no pass may change: that is how it gets mended."""
+    planned = {cell.name: cell for cell in cells}
+    by_place = {(cell.workload, cell.load.tag): cell for cell in cells}
+    problems = []
+    for stored in run.read_cells():
+        if stored.name in planned:
+            new = planned[stored.name].fingerprint
+        else:  # left out this time, but it would still be compared with those that are measured
+            peer = by_place.get((stored.workload, stored.load.tag), stored)
+            new = {name: value for name, value in peer.fingerprint.items() if name.startswith(_SHARED_PARTS)}
+        found = changes(stored.fingerprint, new)
+        if found and stored.kept_passes and not stored.error and not _too_many_failures(run, stored):
+            problems += [
+                change if change.startswith(_SHARED_PARTS) else f"{stored.service}: {change}"
+                for change in found
+            ]
+    if problems:
+        raise InputError(
+            *(f"{run.path}: {problem}." for problem in dict.fromkeys(problems)),
+            "Not resumed, as that would mix unlike results. Undo the change, or start a new run.",
+        )
+
+
+def adopt(run: RunDir, info: RunInfo, cells: Sequence[Cell]) -> None:
+    """Brings the directory up to the plan, and reopens each cell that failed or was skipped."""
+    with run.editing_info() as stored:
+        services = {service.name: service for service in [*stored.services, *info.services]}
+        stored.services, stored.matrix, stored.finished_at = list(services.values()), info.matrix, None
+        stored.slo = info.slo
+        stored.workloads |= info.workloads
+    for planned in cells:
+        with run.editing_cell(planned) as cell:
+            changed = changes(cell.fingerprint, planned.fingerprint)
+            if changed or _too_many_failures(run, cell):
+                for one in cell.kept_passes:
+                    one.discarded = f"measured again: {changed[0] if changed else 'too many requests failed'}"
+            cell.load, cell.fingerprint = planned.load, cell.fingerprint | planned.fingerprint
+            cell.planned_passes, cell.error, cell.skipped = planned.planned_passes, None, None
+
+
+def missing_repeats(cell: Cell, launch: int, repeats: int) -> list[int]:
+    """None for a cell that has failed in this run: more passes would not save it."""
+    kept = {one.repeat for one in cell.kept_passes if one.launch == launch}
+    return [] if cell.error else [repeat for repeat in range(1, repeats + 1) if repeat not in kept]
+
+
+def _too_many_failures(run: RunDir, cell: Cell) -> bool:
+    failed = [request.error is not None for one in cell.kept_passes for request in run.read_requests(one)]
+    return sum(failed) > MAX_FAILED_SHARE * len(failed)
