@@ -1,5 +1,7 @@
 """`orchestrate run`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,6 +27,16 @@ def run(
     wait: Annotated[
         str | None, typer.Option(metavar="1h", help="Wait this long for another run's GPUs.")
     ] = None,
+    compare_to: Annotated[
+        list[str] | None, typer.Option(metavar="previous|DIR", help="Exit 3 on a regression. Repeatable.")
+    ] = None,
+    min_effect: Annotated[
+        float, typer.Option(metavar="PERCENT", min=0, max=99, help="The smallest drop that matters.")
+    ] = 3,
+    notify: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="ORCHESTRATE_NOTIFY", help="Post the verdict to a webhook."),
+    ] = None,
 ) -> None:
     """Measure every service of a matrix, and write the report."""
 
@@ -33,14 +45,32 @@ def run(
         from orchestrator.plan.rehearsal import rehearsal
 
         plan = plan_matrix(matrix, overrides or (), only or ())
+        from orchestrator.runner.nightly import after_run, check_references
         from orchestrator.runner.run import RunOptions, run_plan
 
         options = RunOptions(
             out, resume, _seconds("--time-budget", time_budget), _seconds("--wait", wait) or 0
         )
-        return run_plan(rehearsal(plan) if rehearse else plan, options, events)
+        check_references(compare_to or ())
+        finished = run_plan(rehearsal(plan) if rehearse else plan, options, events)
+        return after_run(finished, compare_to or (), min_effect / 100, events)
 
-    measure(job)
+    measure(partial(_notifying, job, notify, str(matrix)) if notify else job)
+
+
+def _notifying(job: "Callable[[Events], Finished]", url: str, matrix: str, events: "Events") -> "Finished":
+    """A night on which nothing ran is news too."""
+    from orchestrator.model.secrets import remember
+    from orchestrator.runner.notify import notify_failed, notify_finished
+
+    remember(url)
+    try:
+        finished = job(events)
+    except (InputError, OSError) as error:
+        notify_failed(url, matrix, [str(error)], 2 if isinstance(error, InputError) else 1, events)
+        raise
+    notify_finished(url, finished, events)
+    return finished
 
 
 def _seconds(option: str, text: str | None) -> float | None:

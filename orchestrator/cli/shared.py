@@ -30,10 +30,14 @@ Set = Annotated[
 
 def measure(job: "Callable[[Events], Finished]") -> None:
     from orchestrator.cli.display import Display
+    from orchestrator.runner.signals import Interrupted
 
     display = Display()
     try:
         finished = job(display)
+    except Interrupted as stop:  # before there was a run directory
+        display.warn(f"The run was {stop} before anything started.")
+        raise typer.Exit(stop.exit_status) from None
     finally:
         display.clear()
     conclude(finished.run.report_md, finished.headline)
