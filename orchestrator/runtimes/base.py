@@ -40,6 +40,9 @@ class Server(Protocol):
     def ended(self) -> str | None:
         """How the server ended ("exited with status 1"), or None while it runs."""
 
+    def port_is_taken(self) -> bool:
+        """Whether another program listens at `url`, as far as the system shows it."""
+
     def stop(self) -> None:
         """Ends the server and all that it started, and completes its log. Safe to call twice."""
 

@@ -2,9 +2,9 @@
 
 import os
 import re
-import threading
+import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property, partial
@@ -18,14 +18,15 @@ from docker.models.containers import Container
 from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import caches, docker_config, docker_engine, owner
+from orchestrator.runtimes import caches, docker_config, docker_engine, docker_removal, owner, watchdog
 from orchestrator.runtimes.base import ALL_INTERFACES, CONTAINER_PORT, LOOPBACK, ServerSpec
 from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, NO_BRIDGE, explain
+from orchestrator.runtimes.docker_server import DockerServer
 from orchestrator.runtimes.gpus import NO_GPU, visible_gpus
-from orchestrator.runtimes.logs import LogWriter
 from orchestrator.runtimes.ports import free_port
 
 GRACE_S = 10
+OUTAGE_S = 60.0  # how long an engine may take to restart
 _CHOWN_BATCH = 2000  # paths that fit one command line
 
 
@@ -34,6 +35,9 @@ class DockerRuntime:
         self._run_id = run_id
         self._grace_s = grace_s
         self._ulimits = docker_config.ULIMITS
+        self._events = Events()
+        self._silent_since: float | None = None
+        self._unremoved: set[str] = set()
 
     @cached_property
     def client(self) -> DockerClient:
@@ -51,13 +55,18 @@ class DockerRuntime:
             return [f"The Docker engine does not answer properly: {explain(error)}"]
 
     def prepare(self, spec: ServerSpec, events: Events) -> str | None:
+        self._events = events
         if not spec.image:
             raise LaunchError(_no_image(spec))
         digest = docker_engine.ensure_image(self.client, spec.image, events)
         self._reclaim_caches(spec)  # a run that was killed could not
         return digest
 
-    def start(self, spec: ServerSpec, log: Path) -> "DockerServer":
+    def start(self, spec: ServerSpec, log: Path) -> DockerServer:
+        if not self._engine_answers():
+            raise LaunchError(f"The Docker engine has not answered for {OUTAGE_S:g} s. Start it, and resume.")
+        for lost in sorted(self._unremoved):
+            self._remove(lost)
         name = _container_name(spec)
         bridged = spec.network == "bridge"
         port = CONTAINER_PORT if bridged else free_port()
@@ -71,15 +80,31 @@ class DockerRuntime:
             with ThreadPoolExecutor(1) as worker:
                 container = worker.submit(self._create_and_start, config).result()
             url = f"http://{LOOPBACK}:{_published_port(container) if bridged else port}"
+            remove = partial(self._remove_and_reclaim, name, spec)
             return DockerServer(
-                container, url, command, log, self._grace_s, partial(self._reclaim_caches, spec)
+                container, url, command, log, self._grace_s, remove, None if bridged else port
             )
         except BaseException as error:
-            if "client" in vars(self):
-                self._remove(name)
+            self._remove(name)
             if isinstance(error, ENGINE_ERRORS):
-                raise _start_error(explain(error)) from error
+                raise _start_error(error) from error
             raise
+
+    def _engine_answers(self) -> bool:
+        """Waits out a restart. One outage is waited for once, however many calls it spans."""
+        client = self.client
+        while True:
+            asked = time.monotonic()
+            with suppress(*ENGINE_ERRORS):
+                client.ping()
+                self._silent_since = None
+                return True
+            if self._silent_since is None:
+                self._silent_since = asked
+                self._events.warn(f"The Docker engine does not answer. Waiting up to {OUTAGE_S:g} s for it.")
+            if time.monotonic() - self._silent_since >= OUTAGE_S:
+                return False
+            time.sleep(0.2)
 
     def _obstacles(self, spec: ServerSpec) -> Iterator[str]:
         if not spec.image:
@@ -106,7 +131,7 @@ class DockerRuntime:
     def _create_and_start(self, config: dict[str, Any]) -> Container:
         ulimits = self._ulimits
         try:
-            container = self.client.containers.create(**config, ulimits=ulimits)
+            container = self._create(**config, ulimits=ulimits)
             container.start()
         except APIError as error:
             if not ulimits or not re.search("rlimit|ulimit", explain(error), re.IGNORECASE):
@@ -117,9 +142,29 @@ class DockerRuntime:
             return self._create_and_start(config)
         return container
 
+    def _create(self, name: str, **config: Any) -> Container:
+        watchdog.watch(name, kind="container")
+        self._unremoved.add(name)
+        container = self.client.containers.create(name=name, **config)
+        watchdog.watch(name, kind="container", created="yes")
+        return container
+
     def _remove(self, name: str) -> None:
-        with suppress(*ENGINE_ERRORS):
-            self.client.api.remove_container(name, force=True, v=True)
+        if name not in self._unremoved:
+            return
+        problem = docker_removal.remove(self.client, name)
+        if problem and self._engine_answers():
+            problem = docker_removal.remove(self.client, name)
+        if problem:
+            self._events.warn(problem)  # the next start tries again, and at last the watchdog
+        else:
+            self._unremoved.discard(name)
+            watchdog.release(name)
+
+    def _remove_and_reclaim(self, name: str, spec: ServerSpec) -> None:
+        self._remove(name)
+        if self._silent_since is None:
+            self._reclaim_caches(spec)
 
     def _reclaim_caches(self, spec: ServerSpec) -> None:
         """Makes ours what a container wrote as root, or our own downloads would fail there later."""
@@ -130,9 +175,9 @@ class DockerRuntime:
                 chown = ["chown", "-Rh", f"{os.getuid()}:{os.getgid()}", *paths[first : first + _CHOWN_BATCH]]
                 try:
                     with suppress(*ENGINE_ERRORS):
-                        container = self.client.containers.create(
-                            spec.image or "",
-                            name=name,
+                        container = self._create(
+                            name,
+                            image=spec.image,
                             entrypoint=chown,
                             user="0",
                             network_mode="none",
@@ -143,72 +188,6 @@ class DockerRuntime:
                         container.wait(timeout=60)
                 finally:
                     self._remove(name)
-
-
-class DockerServer:
-    def __init__(
-        self,
-        container: Container,
-        url: str,
-        command: list[str],
-        log: Path,
-        grace_s: int,
-        after_stop: Callable[[], None],
-    ) -> None:
-        self.url = url
-        self.command = command
-        self._container = container
-        self._grace_s = grace_s
-        self._after_stop = after_stop
-        self._ending: str | None = None
-        self._stopping = threading.Lock()
-        self._stopped = False
-        self._log = LogWriter(self._output(), log)
-        # One request that waits, so that `ended` asks nothing of the engine during a pass.
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
-        self._watcher.start()
-
-    def ended(self) -> str | None:
-        return self._ending
-
-    def stop(self) -> None:
-        with self._stopping:
-            if self._stopped:
-                return
-            try:
-                with suppress(*ENGINE_ERRORS):
-                    self._container.stop(timeout=self._grace_s)
-                self._watcher.join(5)
-                self._log.finish()
-            finally:  # a second Ctrl-C cuts the grace short
-                with suppress(*ENGINE_ERRORS):
-                    self._container.remove(force=True, v=True)
-            self._stopped = True
-            self._after_stop()
-
-    def _output(self) -> Iterator[bytes]:
-        with suppress(*ENGINE_ERRORS):
-            seen = 0
-            for chunk in self._container.logs(stream=True, follow=True):
-                seen += len(chunk)
-                yield chunk
-            # Following can end before the last lines are stored, and those say why a server died.
-            self._container.wait()
-            for chunk in self._container.logs(stream=True, follow=False):
-                yield chunk[seen:]
-                seen = max(0, seen - len(chunk))
-
-    def _watch(self) -> None:
-        try:
-            ending = f"exited with status {self._container.wait()['StatusCode']}"
-        except (*ENGINE_ERRORS, ValueError) as error:
-            self._ending = f"was lost along with the Docker engine ({explain(error)})"
-            return
-        with suppress(*ENGINE_ERRORS):
-            self._container.reload()
-            if self._container.attrs["State"].get("OOMKilled"):
-                ending += " after running out of host memory (OOMKilled)"
-        self._ending = ending
 
 
 def _published_port(container: Container) -> int:
@@ -228,10 +207,13 @@ def _no_image(spec: ServerSpec) -> str:
     return f"{spec.name} has no image. Give its engine an `image`, or set `runtime: process`."
 
 
-def _start_error(cause: str) -> LaunchError:
+def _start_error(error: BaseException) -> LaunchError:
+    cause = explain(error)
     message = f"The container could not be started: {secrets.scrub(cause).rstrip('.')}."
     if "could not select device driver" in cause or "CDI device" in cause:
         message += " Docker cannot hand out GPUs: install the NVIDIA Container Toolkit and restart Docker."
     elif "executable file not found" in cause:
         message += " Set the engine's `command` to a program that the image has."
-    return LaunchError(message, transient="already allocated" in cause or "already in use" in cause)
+    port_taken = "already allocated" in cause or "already in use" in cause
+    engine_lost = "Connection aborted" in cause
+    return LaunchError(message, transient=port_taken or engine_lost)

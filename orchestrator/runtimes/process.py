@@ -1,11 +1,11 @@
 """A server as a local process in a session of its own."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import threading
-import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,21 +17,20 @@ import psutil
 from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
+from orchestrator.runtimes import family, owner, watchdog
 from orchestrator.runtimes.base import LOOPBACK, ServerSpec
 from orchestrator.runtimes.gpus import NO_GPU, visible_gpus
 from orchestrator.runtimes.logs import LogWriter
-from orchestrator.runtimes.ports import free_port
+from orchestrator.runtimes.ports import free_port, stranger_listens
 
 GRACE_S = 10.0
-# Inherited by all that a server starts, so it finds workers that have neither its session nor a parent.
-MARK = "ORCHESTRATE_LAUNCH"
-_KILL_S = 30.0  # a killed process can take a while to give its GPU memory back
 
 
 class ProcessRuntime:
     def __init__(self, run_id: str, grace_s: float = GRACE_S) -> None:
         self._run_id = run_id
         self._grace_s = grace_s
+        self._events = Events()
 
     def problems(self, specs: Sequence[ServerSpec]) -> list[str]:
         if any(spec.gpus for spec in specs) and not visible_gpus():
@@ -39,20 +38,23 @@ class ProcessRuntime:
         return list(dict.fromkeys(_not_found(spec) for spec in specs if not _is_installed(spec)))
 
     def prepare(self, spec: ServerSpec, events: Events) -> str | None:
+        self._events = events
         return None
 
     def start(self, spec: ServerSpec, log: Path) -> "ProcessServer":
         if not _is_installed(spec):
             raise LaunchError(_not_found(spec))
-        return ProcessServer(spec, log, f"{self._run_id}/{uuid.uuid4().hex}", self._grace_s)
+        mark = json.dumps(owner.labels(self._run_id, spec.name) | {"launch": uuid.uuid4().hex})
+        return ProcessServer(spec, log, mark, self._grace_s, self._events)
 
 
 class ProcessServer:
-    def __init__(self, spec: ServerSpec, log: Path, mark: str, grace_s: float) -> None:
-        port = free_port()
+    def __init__(self, spec: ServerSpec, log: Path, mark: str, grace_s: float, events: Events) -> None:
+        self._port = port = free_port()
         self.url = f"http://{LOOPBACK}:{port}"
         self.command = spec.command(LOOPBACK, port)
         self._mark = mark
+        self._events = events
         self._grace_s = grace_s
         self._stopping = threading.Lock()
         self._stopped = False
@@ -73,15 +75,18 @@ class ProcessServer:
             return f"exited with status {status}"
         return f"was ended by signal {-status} ({signal.strsignal(-status)})"
 
+    def port_is_taken(self) -> bool:
+        return stranger_listens(self._port, self._members())
+
     def stop(self) -> None:
         with self._stopping:
             if self._stopped:
                 return
-            members = self._members()
-            try:
-                _signal_and_wait(members, signal.SIGTERM, self._grace_s)
-            finally:  # a second Ctrl-C cuts the grace short
-                self._kill(members)
+            if left := family.end(self._members, self._grace_s):
+                pids = ", ".join(sorted(str(process.pid) for process in left))
+                self._events.warn(f"These processes could not be ended, and may hold GPUs: {pids}.")
+            else:
+                watchdog.release(self._mark)
             if self._leader:
                 with suppress(subprocess.TimeoutExpired):
                     self._leader.wait(1)
@@ -90,13 +95,14 @@ class ProcessServer:
             self._stopped = True
 
     def _launch(self, spec: ServerSpec, log: Path) -> None:
-        env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env, MARK: self._mark}
+        env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env, owner.MARK: self._mark}
         # Our ids are NVML's, which counts in PCI order; CUDA's default is fastest first.
         env |= {"CUDA_VISIBLE_DEVICES": ",".join(spec.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
         secrets.remember_env(env)
         for value in secrets.flag_secrets(self.command).values():
             secrets.remember(value)
         try:
+            watchdog.watch(self._mark, kind="process")
             self._leader = subprocess.Popen(
                 self.command,
                 bufsize=0,
@@ -111,22 +117,13 @@ class ProcessServer:
             raise LaunchError(f"`{self.command[0]}` could not be run: {error}") from error
         assert self._leader.stdout
         self._log = LogWriter(_chunks(self._leader.stdout), log)
+        with suppress(psutil.Error):
+            pid = self._leader.pid
+            watchdog.watch(self._mark, kind="process", leader=str(pid), started=owner.started(pid))
 
-    def _kill(self, known: set[psutil.Process]) -> None:
-        deadline = time.monotonic() + _KILL_S
-        # Look again each time: a dying server may start another worker.
-        while (left := set(filter(_alive, known | self._members()))) and time.monotonic() < deadline:
-            _signal_and_wait(left, signal.SIGKILL, 1)
-
-    def _members(self) -> set[psutil.Process]:
+    def _members(self) -> family.Family:
         session = self._session()
-        members = set()
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if os.getsid(pid) == session or process.environ().get(MARK) == self._mark:
-                    members |= {process, *process.children(recursive=True)}
-        return members
+        return family.find(lambda mark: mark == self._mark, [session] if session else [])
 
     def _session(self) -> int | None:
         leader = self._leader
@@ -139,25 +136,6 @@ def _chunks(pipe: IO[bytes]) -> Iterator[bytes]:
     with pipe:
         while chunk := pipe.read(65536):
             yield chunk
-
-
-def _alive(process: psutil.Process) -> bool:
-    try:
-        # A process shows as a zombie as soon as its first thread has gone.
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        )
-    except psutil.Error:
-        return False
-
-
-def _signal_and_wait(processes: set[psutil.Process], number: int, seconds: float) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            process.send_signal(number)
-    deadline = time.monotonic() + seconds
-    while any(map(_alive, processes)) and time.monotonic() < deadline:
-        time.sleep(0.005)
 
 
 def _is_installed(spec: ServerSpec) -> bool:

@@ -1,0 +1,59 @@
+"""What the watchdog runs once its owner has died: ends the servers that it was told of, and no others."""
+
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import psutil
+
+from orchestrator.model.errors import LaunchError
+from orchestrator.runtimes import family, owner
+
+_GRACE_S = 2
+_PATIENCE_S = 30  # for a container that is still being made, or an engine that is restarting
+
+
+def _end_processes(mark: str, facts: dict[str, str]) -> None:
+    sessions = []
+    if "leader" in facts:
+        sessions = [leader := int(facts["leader"])]
+        with suppress(psutil.NoSuchProcess):
+            if owner.started(leader) != facts["started"]:
+                sessions = []  # the number has gone to somebody else
+    family.end(lambda: family.find(lambda found: found == mark, sessions), _GRACE_S)
+
+
+def _end_container(name: str, facts: dict[str, str]) -> None:
+    from docker.errors import NotFound
+
+    from orchestrator.runtimes import docker_engine, docker_removal
+
+    deadline = time.monotonic() + _PATIENCE_S
+    while time.monotonic() < deadline:
+        with suppress(LaunchError, *docker_engine.ENGINE_ERRORS), closing(docker_engine.connect()) as client:
+            try:
+                client.api.stop(name, timeout=_GRACE_S)
+            except NotFound:
+                if "created" in facts:
+                    return
+                raise
+            except docker_engine.ENGINE_ERRORS:
+                pass  # removal kills it
+            if not docker_removal.remove(client, name):
+                return
+        time.sleep(0.2)
+
+
+_ENDERS = {"process": _end_processes, "container": _end_container}
+
+
+def main(running: dict[str, dict[str, str]]) -> None:
+    with ThreadPoolExecutor(len(running)) as pool:
+        for key, facts in running.items():
+            pool.submit(_ENDERS[facts["kind"]], key, facts)
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))
