@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from orchestrator.engines.causes import Cause
 from orchestrator.engines.flags import Flags
 from orchestrator.engines.metrics import Series
 from orchestrator.model.cell import Drafts
@@ -50,6 +51,7 @@ class Adapter:
     stream_fields: tuple[str, ...] = ()  # of its events, for `read_requests`
     stream_trace: tuple[str, ...] = ()
     forget_path: str | None = None  # a POST here empties its drafter's memory
+    causes: tuple[Cause, ...] = ()  # of a failure, beside those that all engines share
 
     def model_args(self, model: str) -> list[str]:
         return [model]
@@ -59,6 +61,10 @@ class Adapter:
 
     def default_env(self, sizing: Sizing) -> dict[str, str]:
         return {}
+
+    def memory_share(self, given: Flags) -> float:
+        """How much of each GPU's memory must be free for a start to be worth trying."""
+        return 0.5
 
     def spec_flags(self, spec: Speculation) -> list[str]:
         return []

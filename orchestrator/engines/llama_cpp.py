@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.causes import LLAMA_CPP
 from orchestrator.engines.flags import Flags, as_flags
 from orchestrator.engines.metrics import Series, spec_series
 from orchestrator.engines.steps import count, pool
@@ -48,6 +49,7 @@ class LlamaCpp(Adapter):
     version_source = ("/props", "build_info")
     api_key_env = "LLAMA_API_KEY"
     fetches_own_weights = True  # a hub repository holds many quantisations, and only llama.cpp picks one
+    causes = LLAMA_CPP
     signature = "llamacpp"
     series = Series(waiting="llamacpp:requests_deferred", **spec_series("llamacpp:"))
     stream_fields = ("timings",)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.causes import SGLANG
 from orchestrator.engines.flags import Flags, as_flags
 from orchestrator.engines.metrics import Series
 from orchestrator.engines.steps import count, pool
@@ -42,6 +43,7 @@ class Sglang(Adapter):
     revision_flag = "--revision"
     health_path = "/ready"  # /health generates a token, and takes 1 to 20 s
     version_source = ("/server_info", "version")
+    causes = SGLANG
     signature = "sglang"
     series = Series(
         waiting="sglang:num_queue_reqs",

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from orchestrator.engines.base import Adapter, Sizing, Speculation
+from orchestrator.engines.causes import VLLM
 from orchestrator.engines.flags import Flags
 from orchestrator.engines.metrics import Series, spec_series
 from orchestrator.matrix.schema import METHODS
@@ -27,6 +28,7 @@ class Vllm(Adapter):
     revision_flag = "--revision"
     version_source = ("/version", "version")
     api_key_env = "VLLM_API_KEY"
+    causes = VLLM
     signature = "vllm"
     series = Series(
         waiting="vllm:num_requests_waiting",
@@ -47,6 +49,12 @@ class Vllm(Adapter):
     def default_env(self, sizing: Sizing) -> dict[str, str]:
         # vLLM gives up on its own after 600 s, however long we are willing to wait.
         return {"VLLM_ENGINE_READY_TIMEOUT_S": str(max(600, round(sizing.startup_timeout)))}
+
+    def memory_share(self, given: Flags) -> float:
+        try:
+            return min(1.0, float(given.value("--gpu-memory-utilization") or ""))
+        except ValueError:  # its default differs between versions
+            return super().memory_share(given)
 
     def spec_flags(self, spec: Speculation) -> list[str]:
         config: dict[str, Any] = {"method": spec.method, "num_speculative_tokens": spec.k}

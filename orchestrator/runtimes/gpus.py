@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from orchestrator.model.run import Gpu
 
@@ -13,6 +13,7 @@ WITHOUT_HARDWARE = (
     "and `orchestrate run MATRIX --rehearse` tries this matrix on simulated servers."
 )
 NO_GPU = f"This matrix needs an NVIDIA GPU, and none was found. {WITHOUT_HARDWARE}"
+_T = TypeVar("_T")
 _ID = re.compile(r"\d+|(GPU|MIG)-\S+")
 
 
@@ -33,6 +34,12 @@ def visible_gpus() -> list[Gpu]:
     return list(found.values())
 
 
+def named_gpu(name: str) -> Gpu | None:
+    """None if this machine is known to have no such GPU."""
+    installed = _installed()
+    return Gpu(id=name) if installed is None or name.startswith("MIG-") else _find(name, installed)
+
+
 def _find(name: str, installed: list[Gpu]) -> Gpu | None:
     if name.isdigit():
         return next((gpu for gpu in installed if int(gpu.id) == int(name)), None)
@@ -41,19 +48,24 @@ def _find(name: str, installed: list[Gpu]) -> Gpu | None:
     return matches[0].model_copy(update={"id": matches[0].uuid}) if len(matches) == 1 else None
 
 
-def _installed() -> list[Gpu] | None:
-    """None where NVML does not answer."""
+def with_nvml(read: Callable[[Any], _T]) -> _T | None:
+    """What `read` makes of the library, or None where NVML does not answer."""
     import pynvml
 
     try:
         pynvml.nvmlInit()
         try:
-            gpus = [_describe(pynvml, index) for index in range(pynvml.nvmlDeviceGetCount())]
-            return [gpu for gpu in gpus if gpu]
+            return read(pynvml)
         finally:
             pynvml.nvmlShutdown()
     except pynvml.NVMLError:
         return None
+
+
+def _installed() -> list[Gpu] | None:
+    return with_nvml(
+        lambda nvml: [gpu for index in range(nvml.nvmlDeviceGetCount()) if (gpu := _describe(nvml, index))]
+    )
 
 
 def _describe(nvml: Any, index: int) -> Gpu | None:
