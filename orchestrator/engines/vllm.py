@@ -52,7 +52,7 @@ class Vllm(Adapter):
 
     def memory_share(self, given: Flags) -> float:
         try:
-            return min(1.0, float(given.value("--gpu-memory-utilization") or ""))
+            return float(given.value("--gpu-memory-utilization") or "")
         except ValueError:  # its default differs between versions
             return super().memory_share(given)
 

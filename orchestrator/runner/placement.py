@@ -78,7 +78,7 @@ def memory_problems(plan: Plan, patience_s: float, events: Events) -> list[str]:
 
 def _share(planned: PlannedService) -> float:
     adapter = ADAPTERS[planned.adapter]
-    return adapter.memory_share(Flags(planned.server.flags, adapter.flag_aliases))
+    return min(_IDLE_SHARE, adapter.memory_share(Flags(planned.server.flags, adapter.flag_aliases)))
 
 
 def _ids(plan: Plan) -> list[str]:
