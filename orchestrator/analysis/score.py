@@ -3,6 +3,9 @@
 At a set rate, every service that keeps up has the same throughput.
 """
 
+import math
+from statistics import stdev
+
 from orchestrator.analysis.intervals import Ratio, Sample, ratio
 from orchestrator.analysis.result import Result
 
@@ -14,6 +17,13 @@ def score(result: Result) -> float | None:
     metrics = result.figures.metrics
     latency = metrics.get("mean_e2e_from_arrival_ms") or metrics.get("mean_e2e_ms")
     return 1 / latency if latency else None
+
+
+def score_error(result: Result) -> float | None:
+    """The standard error of the score's logarithm, from the scatter of the passes."""
+    samples = _throughputs(result) if result.cell.load.request_rate is None else _speeds(result)
+    logs = [math.log(one.value) for one in samples]
+    return stdev(logs) / math.sqrt(len(logs)) if len(logs) > 1 else None
 
 
 def lead(ours: Result, theirs: Result) -> Ratio | None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.bench import bench
+from orchestrator.cli.clean import clean
+from orchestrator.cli.compare import compare
 from orchestrator.cli.run import run
 from orchestrator.cli.shared import MatrixPath, Only, Out, Set, conclude, measure
 from orchestrator.model.errors import InputError
@@ -76,6 +78,8 @@ def demo(out: Out = None, overrides: Set = None) -> None:
 
 
 app.command()(bench)
+app.command()(compare)
+app.command()(clean)
 
 
 @app.command()

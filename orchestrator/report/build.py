@@ -6,10 +6,12 @@ from orchestrator.analysis.comparison import Comparison, compare
 from orchestrator.analysis.figures import Figures, measure
 from orchestrator.analysis.verdict import Sweep, decide
 from orchestrator.model.cell import Cell
+from orchestrator.model.regression import Judgement
 from orchestrator.model.run import RunInfo
 from orchestrator.report import html, markdown, summary, wording
 from orchestrator.report.document import Block, Heading, Image, Table
 from orchestrator.report.headline import headline
+from orchestrator.report.nights import text as regressions
 from orchestrator.report.sections import (
     answer,
     deploy,
@@ -49,7 +51,8 @@ def conclude(run: RunDir, comparison: Comparison, sweeps: list[Sweep]) -> Outcom
     )
 
 
-def build_report(run: RunDir) -> Outcome:
+def build_report(run: RunDir, redraw: bool = True) -> Outcome:
+    """Without `redraw`, the charts of the last build are taken as they are."""
     comparison = analyse(run)
     sweeps = decide(comparison)
     outcome = conclude(run, comparison, sweeps)
@@ -57,8 +60,8 @@ def build_report(run: RunDir) -> Outcome:
     run.write(run.summary_csv, summary.as_csv(outcome.rows))
     run.write(run.verdict_json, summary.as_json(outcome.verdict))
     info = comparison.info
-    charts = _write_charts(run, info, sweeps)
-    blocks = _document(comparison, sweeps, list(charts))
+    charts = _write_charts(run, info, sweeps, redraw)
+    blocks = _document(comparison, sweeps, list(charts), run.read_judgement())
     images = {image.path: png for image, png in charts.items()}
     run.write(run.report_md, markdown.render(blocks))
     run.write(run.report_html, html.render(blocks, wording.marked(info, info.name), images))
@@ -70,13 +73,14 @@ def _figures(run: RunDir, info: RunInfo, cell: Cell) -> Figures:
     return measure(passes, cell.load, info.service(cell.service), info.slo)
 
 
-def _write_charts(run: RunDir, info: RunInfo, sweeps: list[Sweep]) -> dict[Image, bytes]:
+def _write_charts(run: RunDir, info: RunInfo, sweeps: list[Sweep], redraw: bool) -> dict[Image, bytes]:
     # Loaded once the records are let go, so that their memory and matplotlib's do not add up.
-    from orchestrator.report.charts.plots import draw_charts
+    from orchestrator.report.charts.plots import draw_charts, drawn_charts
 
     stale = set(run.charts.glob("*.png"))
     images = {}
-    for chart in draw_charts(info, sweeps):
+    pngs = {} if redraw else {path.stem: path.read_bytes() for path in stale}
+    for chart in draw_charts(info, sweeps) if redraw else drawn_charts(info, sweeps, pngs):
         path = run.charts / f"{chart.name}.png"
         run.write(path, chart.png)
         stale.discard(path)
@@ -86,13 +90,16 @@ def _write_charts(run: RunDir, info: RunInfo, sweeps: list[Sweep]) -> dict[Image
     return images
 
 
-def _document(comparison: Comparison, sweeps: list[Sweep], images: list[Image]) -> list[Block]:
+def _document(
+    comparison: Comparison, sweeps: list[Sweep], images: list[Image], judgement: Judgement | None
+) -> list[Block]:
     info = comparison.info
     lone = sweep.is_lone_server(comparison)
     blocks: list[Block] = [
         *answer.opening(comparison),
         *_section("Throughput and latency by load", sweep.by_load(comparison) if lone else []),
         *_section("Verdict", [] if lone else answer.verdict(info, sweeps)),
+        *_section("Regressions", regressions.section(judgement) if judgement else []),
         *_section("Failures", problems.failure_table(comparison)),
         *_section("Warnings", problems.warnings(comparison)),
         *_section("Notes", problems.notes(info)),

@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.analysis.distributions import NAMES, STATISTICS
 from orchestrator.analysis.result import Result
-from orchestrator.analysis.score import speedup
+from orchestrator.analysis.score import score_error, speedup
 from orchestrator.model.secrets import scrub
 
 Row = dict[str, Any]
@@ -35,7 +35,7 @@ _FURTHER = (
         "slo_attainment",
         "meets_slo",
     ),
-    *("cache_hit_rate", "queued_share", "preemptions"),
+    *("cache_hit_rate", "queued_share", "preemptions", "score_error"),
     *(f"{stat}_{name}" for name in NAMES for stat in STATISTICS),
 )
 COLUMNS = tuple(dict.fromkeys(_CONTRACT + _FURTHER))
@@ -84,6 +84,7 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "text_check": result.text and result.text.status,
         "text_match_rate": result.text and result.text.match_rate,
         "meets_slo": result.meets_slo,
+        "score_error": score_error(result),
         "result_file": result_file,
     }
     return {key: known.get(key) for key in COLUMNS} | {"by_category": _by_category(result)}

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from orchestrator.model.cell import Cell, Pass
 from orchestrator.model.errors import InputError
+from orchestrator.model.regression import Judgement
 from orchestrator.model.request import Request
 from orchestrator.model.run import FORMAT_VERSION, RunInfo
 from orchestrator.model.secrets import scrub_data
@@ -36,6 +37,7 @@ class RunDir:
         self.report_md = path / "report.md"
         self.report_html = path / "report.html"
         self.verdict_json = path / "verdict.json"
+        self.regressions_json = path / "regressions.json"
         self.charts = path / "charts"
         self._info = path / "run.json"
 
@@ -109,6 +111,12 @@ class RunDir:
         info = self.read_info()
         yield info
         self.write_info(info)
+
+    def read_judgement(self) -> Judgement | None:
+        return _read(self.regressions_json, Judgement) if self.regressions_json.exists() else None
+
+    def write_judgement(self, judgement: Judgement) -> None:
+        _write(self.regressions_json, judgement)
 
     def cell_file(self, cell: Cell) -> str:
         return f"{cell.name}.json"

@@ -39,8 +39,23 @@ def draw_charts(info: RunInfo, sweeps: list[Sweep]) -> list[Chart]:
             for name, (subject, plot) in _PLOTS.items():
                 if (figure := plot(cells, looks)) is None:
                     continue
-                stem, title = f"{name}_{cells['kind'].iloc[0]}", wording.marked(info, subject)
-                if len(info.workloads) > 1:
-                    stem, title = f"{stem}_{sweep.workload}", f"{title}, workload {sweep.workload}"
+                stem, title = _named(info, sweep, f"{name}_{cells['kind'].iloc[0]}", subject)
                 charts.append(Chart(stem, title, canvas.png(figure, title)))
     return charts
+
+
+def drawn_charts(info: RunInfo, sweeps: list[Sweep], pngs: dict[str, bytes]) -> list[Chart]:
+    """What `draw_charts` gave, from its PNGs by name."""
+    charts = []
+    for sweep in sweeps:
+        kind = cell_frame(sweep)["kind"].iloc[0]
+        names = (_named(info, sweep, f"{name}_{kind}", subject) for name, (subject, _) in _PLOTS.items())
+        charts += [Chart(stem, title, pngs[stem]) for stem, title in names if stem in pngs]
+    return charts
+
+
+def _named(info: RunInfo, sweep: Sweep, stem: str, subject: str) -> tuple[str, str]:
+    title = wording.marked(info, subject)
+    if len(info.workloads) > 1:
+        return f"{stem}_{sweep.workload}", f"{title}, workload {sweep.workload}"
+    return stem, title
