@@ -45,8 +45,7 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
             held.enter_context(run.owned())
         runtime = registry.create(plan.matrix.runtime, uuid.uuid4().hex[:12])
         gpus = [] if plan.simulated else visible_gpus()
-        plan = preflight.with_gpus(plan, gpus)
-        held.enter_context(
+        plan = held.enter_context(
             preflight.cleared(plan, runtime, gpus, options.out or RESULTS, options.wait_s, events)
         )
         model = None if plan.simulated else plan.services[0].service.model
