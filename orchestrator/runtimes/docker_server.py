@@ -9,6 +9,7 @@ import psutil
 from docker.models.containers import Container
 
 from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, explain
+from orchestrator.runtimes.family import is_exiting
 from orchestrator.runtimes.logs import LogWriter
 from orchestrator.runtimes.ports import stranger_listens
 
@@ -30,6 +31,7 @@ class DockerServer:
         self._grace_s = grace_s
         self._remove = remove
         self._host_port = host_port
+        self._pid = _visible_pid(container)
         self._ending: str | None = None
         self._stopping = threading.Lock()
         self._stopped = False
@@ -39,20 +41,17 @@ class DockerServer:
         self._watcher.start()
 
     def ended(self) -> str | None:
+        if self._pid and is_exiting(self._pid):
+            self._watcher.join(5)  # or a pass that its death cut short would count as whole
         return self._ending
 
     def port_is_taken(self) -> bool:
-        if self._host_port is None:
-            return False
-        with suppress(psutil.Error, *ENGINE_ERRORS):
-            self._container.reload()
-            if not (pid := self._container.attrs["State"]["Pid"]):
-                return True  # it has ended, so the answer was not its own
-            # When we run in a container ourselves, the engine's pids are not ours.
-            if str(self._container.id) in Path(f"/proc/{pid}/cgroup").read_text():
-                first = psutil.Process(pid)
+        if self._host_port and self._pid:
+            with suppress(psutil.Error):
+                first = psutil.Process(self._pid)
                 return stranger_listens(self._host_port, [first, *first.children(recursive=True)])
-        return False
+        # An answer on the port of a container that has ended was not its own.
+        return self.ended() is not None
 
     def stop(self) -> None:
         with self._stopping:
@@ -90,3 +89,13 @@ class DockerServer:
             if self._container.attrs["State"].get("OOMKilled"):
                 ending += " after running out of host memory (OOMKilled)"
         self._ending = ending
+
+
+def _visible_pid(container: Container) -> int | None:
+    """When we run in a container ourselves, the engine's pids are not ours."""
+    with suppress(*ENGINE_ERRORS):
+        container.reload()
+        pid = container.attrs["State"].get("Pid")
+        if pid and str(container.id) in Path(f"/proc/{pid}/cgroup").read_text():
+            return int(pid)
+    return None

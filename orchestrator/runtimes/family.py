@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -65,6 +66,15 @@ def alive(process: psutil.Process) -> bool:
         )
     except psutil.Error:
         return False
+
+
+def is_exiting(pid: int) -> bool:
+    """True before its connections break, which is before its parent or Docker can know of its end."""
+    try:
+        # Linux takes a dying process's memory first, and the command line with it.
+        return not Path(f"/proc/{pid}/cmdline").read_bytes()
+    except OSError:
+        return not psutil.pid_exists(pid)
 
 
 def _signal_and_wait(processes: Family, number: int, seconds: float) -> bool:

@@ -1,6 +1,5 @@
 """Ports for servers that share the machine's network."""
 
-import os
 import socket
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -38,7 +37,7 @@ def stranger_listens(port: int, ours: Iterable[psutil.Process]) -> bool:
 def _open_files(pid: int) -> Iterator[str]:
     for entry in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(FileNotFoundError):
-            yield os.readlink(entry)
+            yield str(entry.readlink())
 
 
 def _listeners(port: int) -> Iterator[tuple[str, int]]:

@@ -68,6 +68,9 @@ class ProcessServer:
             raise
 
     def ended(self) -> str | None:
+        if self._leader and family.is_exiting(self._leader.pid):
+            with suppress(subprocess.TimeoutExpired):
+                self._leader.wait(1)
         status = self._leader.poll() if self._leader else None
         if status is None:
             return None

@@ -9,7 +9,7 @@ from docker.errors import APIError, ImageNotFound
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import docker_engine, registry
+from orchestrator.runtimes import docker, docker_engine, docker_removal, registry, watchdog
 from orchestrator.runtimes.base import ServerSpec
 from orchestrator.runtimes.gpus import NO_GPU
 
@@ -18,7 +18,8 @@ CDI = {"DiscoveredDevices": [{"Source": "cdi", "ID": "nvidia.com/gpu=0"}]}
 
 
 @pytest.fixture
-def runtime():
+def runtime(monkeypatch):
+    monkeypatch.setattr(watchdog, "watch", MagicMock())  # these containers do not exist
     runtime = registry.create("docker", "run")
     runtime.client = client = MagicMock()
     client.info.return_value = client.version.return_value = {}
@@ -78,6 +79,39 @@ def test_refused_ulimits_are_dropped(runtime, tmp_path):
 
 def test_a_kill_for_memory_is_named(runtime, tmp_path, until):
     assert "OOMKilled" in until(runtime.start(SPEC, tmp_path / "log").ended)
+
+
+class Warnings(Events):
+    def __init__(self):
+        self.seen = []
+
+    def warn(self, message):
+        self.seen.append(message)
+
+
+def test_a_container_that_cannot_be_removed_is_named_and_tried_again(runtime, tmp_path, monkeypatch):
+    monkeypatch.setattr(docker_removal, "REFUSED_S", 0)
+    runtime.prepare(SPEC, events := Warnings())
+    remove = runtime.client.api.remove_container
+    remove.side_effect = APIError("", explanation="device or resource busy")
+    runtime.start(SPEC, tmp_path / "log").stop()
+    name = asked(runtime)["name"]
+    [warning] = events.seen
+    assert name in warning
+    assert "resource busy" in warning
+    remove.reset_mock(side_effect=True)
+    runtime.start(SPEC, tmp_path / "log")
+    remove.assert_called_once_with(name, force=True, v=True)
+
+
+def test_an_engine_that_stays_away_is_waited_for_once(runtime, tmp_path, monkeypatch):
+    monkeypatch.setattr(docker, "OUTAGE_S", 0.3)
+    runtime.client.ping.side_effect = ConnectionRefusedError
+    for _ in range(2):
+        runtime.client.ping.reset_mock()
+        with pytest.raises(LaunchError, match="has not answered"):
+            runtime.start(SPEC, tmp_path / "log")
+    assert runtime.client.ping.call_count == 1
 
 
 def test_no_gpu_is_one_problem_unless_the_engine_offers_some(runtime, monkeypatch):

@@ -42,6 +42,12 @@ def host_image(docker_client):
     """The name of an image that holds no program. Each test process has its own."""
     if sys.platform != "linux":
         pytest.skip("only Linux programs run in a container")
+    image = import_host_image(docker_client)
+    yield image
+    docker_client.images.remove(image, force=True)
+
+
+def import_host_image(docker_client):
     tag = uuid.uuid4().hex[:12]
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
@@ -51,5 +57,4 @@ def host_image(docker_client):
             folder.type, folder.mode = tarfile.DIRTYPE, 0o1777
             tar.addfile(folder)
     docker_client.api.import_image_from_data(archive.getvalue(), repository="orchestrate-test", tag=tag)
-    yield f"orchestrate-test:{tag}"
-    docker_client.images.remove(f"orchestrate-test:{tag}", force=True)
+    return f"orchestrate-test:{tag}"
