@@ -29,7 +29,7 @@ def measure_and_report(run: RunDir, measure: Callable[[], None], events: Events)
     except Interrupted as stop:
         reason, status = str(stop), stop.exit_status
     except OSError as error:
-        reason, status = f"stopped, as {error.filename or 'a file'} could not be written: {error.strerror}", 1
+        reason, status = f"stopped by {error.filename or 'the system'}: {error.strerror or error}", 1
     except InputError:
         raise
     except Exception as error:

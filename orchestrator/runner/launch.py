@@ -108,6 +108,8 @@ class Launcher:
         self.events.status(f"{record.service}, waiting for health")
         with target.http(timeout=10) as http:
             health.wait_until_healthy(server, http, adapter.health_path, timeout, self.events)
+            if server.port_is_taken():
+                raise LaunchError(f"another program answers on its port, at {server.url}", transient=True)
             record.engine_version = health.engine_version(http, adapter)
             if served := health.served_models(http):
                 target = replace(target, model=next(iter(served)))

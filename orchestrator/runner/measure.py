@@ -17,6 +17,7 @@ from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
 from orchestrator.model.service import Launch, Service
 from orchestrator.plan.plan import PlannedCell
+from orchestrator.runner.health import still_healthy
 from orchestrator.runner.probe import Probe
 from orchestrator.runner.prompts import Workloads
 from orchestrator.runner.reuse import shared_tokens
@@ -126,9 +127,15 @@ class Measurer:
         finally:
             finished.set()
             watcher.join()
-        if any(request.error for request in result.requests) and (ended := self._ended()):
-            return replace(result, aborted=f"the server {ended} under load")
-        return result
+        return replace(result, aborted=lost) if (lost := self._lost_during(result)) else result
+
+    def _lost_during(self, result: PassResult) -> str | None:
+        """A dying server may close its socket seconds before it exits, and the pass then ends as if whole."""
+        if not self.server or result.hung or not any(request.error for request in result.requests):
+            return None
+        if still_healthy(self.server, self.target, self.adapter):
+            return None
+        return f"the server {self.server.ended() or 'stopped answering'} under load"
 
 
 def _stall(result: PassResult) -> str | None:
