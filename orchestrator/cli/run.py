@@ -62,12 +62,14 @@ def _notifying(job: "Callable[[Events], Finished]", url: str, matrix: str, event
     """A night on which nothing ran is news too."""
     from orchestrator.model.secrets import remember
     from orchestrator.runner.notify import notify_failed, notify_finished
+    from orchestrator.runner.signals import Interrupted
 
     remember(url)
     try:
         finished = job(events)
-    except (InputError, OSError) as error:
-        notify_failed(url, matrix, [str(error)], 2 if isinstance(error, InputError) else 1, events)
+    except (InputError, OSError, Interrupted) as error:
+        status = getattr(error, "exit_status", 2 if isinstance(error, InputError) else 1)
+        notify_failed(url, matrix, [str(error)], status, events)
         raise
     notify_finished(url, finished, events)
     return finished

@@ -5,6 +5,7 @@ Whoever first sees a secret calls `remember`; whoever writes text calls `scrub`.
 
 import re
 from collections.abc import Container, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 MASK = "***"
@@ -13,6 +14,10 @@ _MIN_LENGTH = 6
 _SECRET_NAME = re.compile(
     r"(^|[-_])(token|(api|access|secret|private)[-_]?key|key|secret|passw(or)?d|credentials?)$", re.IGNORECASE
 )
+# Such as HF_TOKEN_READ or OPENAI_API_KEY_2, but not HF_TOKEN_PATH.
+_QUALIFIED_NAME = re.compile(
+    r"(^|_)(TOKEN|API_?KEY|SECRET|PASSWORD)_(?!(PATH|FILE|DIR|URL|IDS?|NAME|TYPE|LEN|LIMIT|COUNT|SIZE)$)[A-Z0-9]+$"
+)
 _SECRET_SHAPE = re.compile(
     r"\bhf_[A-Za-z0-9]{30,}|(?<=Bearer )[\w.~+/=-]{16,}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
 )
@@ -20,7 +25,7 @@ _known: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return bool(_SECRET_NAME.search(name) or _QUALIFIED_NAME.search(name))
 
 
 def remember(value: str | None) -> None:
@@ -43,8 +48,10 @@ def flag_secrets(args: Sequence[str]) -> dict[int, str]:
             continue
         if equals:
             found[index] = value
-        elif index + 1 < len(args) and not args[index + 1].startswith("--"):
-            found[index + 1] = args[index + 1]
+        else:  # vLLM takes several keys after one flag
+            first = [value for value in args[index + 1 : index + 2] if not value.startswith("--")]
+            more = takewhile(lambda value: not value.startswith("-"), args[index + 2 :]) if first else ()
+            found.update(enumerate([*first, *more], index + 1))
     return found
 
 

@@ -30,6 +30,7 @@ def fingerprint(
         or None,
         "server": "simulated" if simulated else "real",
         "dataset": f"{len(prompts)} prompts with hash {digest}",
+        "workload's first prompt": prompts[0].id,
         "arrivals": f"{cell.load.arrival}, cap {cell.load.max_concurrency}"
         if cell.load.request_rate
         else None,

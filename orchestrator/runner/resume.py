@@ -10,7 +10,8 @@ from orchestrator.runner.fingerprint import changes
 from orchestrator.store.history import runs_named
 from orchestrator.store.rundir import RunDir
 
-_SHARED_PARTS = ("dataset", "workload", "arrivals", "server")
+_PARTS_OF_A_LOAD = ("dataset", "arrivals")
+_SHARED_PARTS = (*_PARTS_OF_A_LOAD, "workload", "server")
 
 
 def find_resumable(name: str, out: Path | None, simulated: bool) -> RunDir | None:
@@ -30,14 +31,9 @@ def find_resumable(name: str, out: Path | None, simulated: bool) -> RunDir | Non
 def refuse_changes(run: RunDir, cells: Sequence[Cell]) -> None:
     """A cell that failed or has no pass may change: that is how it gets mended."""
     planned = {cell.name: cell for cell in cells}
-    by_place = {(cell.workload, cell.load.tag): cell for cell in cells}
     problems = []
     for stored in run.read_cells():
-        if stored.name in planned:
-            new = planned[stored.name].fingerprint
-        else:  # left out this time, but it would still be compared with those that are measured
-            peer = by_place.get((stored.workload, stored.load.tag), stored)
-            new = {name: value for name, value in peer.fingerprint.items() if name.startswith(_SHARED_PARTS)}
+        new = planned[stored.name].fingerprint if stored.name in planned else _implied(stored, cells)
         found = changes(stored.fingerprint, new)
         if found and stored.kept_passes and not stored.error and not _too_many_failures(run, stored):
             problems += [
@@ -49,6 +45,31 @@ def refuse_changes(run: RunDir, cells: Sequence[Cell]) -> None:
             *(f"{run.path}: {problem}." for problem in dict.fromkeys(problems)),
             "Not resumed, as that would mix unlike results. Undo the change, or start a new run.",
         )
+
+
+def refuse_fewer_passes(run: RunDir, launches: int, repeats: int) -> None:
+    kept = [one for cell in run.read_cells() for one in cell.kept_passes]
+    if beyond := next((one for one in kept if one.launch > launches or one.repeat > repeats), None):
+        raise InputError(
+            f"{run.path}: already holds repeat {beyond.repeat} of launch {beyond.launch}. "
+            "A resumed run may raise `launches` and `repeats`, but not lower them."
+        )
+
+
+def _implied(stored: Cell, cells: Sequence[Cell]) -> dict[str, str]:
+    """What the plan says of a cell that it leaves out, and which would still stand in the same report."""
+    implied = {}
+    for cell in cells:
+        for name, value in cell.fingerprint.items():
+            if name.startswith(_PARTS_OF_A_LOAD):
+                applies = (cell.workload, cell.load.tag) == (stored.workload, stored.load.tag)
+            elif name.startswith(_SHARED_PARTS):
+                applies = cell.workload == stored.workload
+            else:
+                applies = cell.service == stored.service
+            if applies:
+                implied[name] = value
+    return implied
 
 
 def adopt(run: RunDir, info: RunInfo, cells: Sequence[Cell]) -> None:

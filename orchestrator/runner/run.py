@@ -57,6 +57,7 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
             held.enter_context(run.owned())
         else:
             resume.refuse_changes(run, cells)
+            resume.refuse_fewer_passes(run, plan.matrix.launches, plan.matrix.repeats)
             run.discard_unfinished_writes()
             events.say(f"Resuming {run.path}")
         launcher = Launcher(plan, run, runtime, workloads, events)

@@ -25,6 +25,7 @@ def test_only_what_failed_is_measured_again_and_its_flags_may_be_mended(tmp_path
     assert passes(out, "sim-ngram-st3_c2") == finished
     assert {(row["status"], row["success_count"]) for row in rows(out).values()} == {("ok", 12)}
     assert len(list(out.glob("logs/sim-*"))) == 4
+    run_matrix(tmp_path, "--resume", engines=engines(), launches=1, status=2)
 
 
 def test_a_change_is_named_and_nothing_is_mixed(tmp_path):
@@ -43,6 +44,8 @@ def test_a_change_is_named_and_nothing_is_mixed(tmp_path):
         assert (
             words in orchestrate("run", matrix, "--resume", "--set", setting, cwd=tmp_path, status=2).stderr
         )
+    elsewhere = ("--set", "concurrency=4", "--set", "model=other/model")
+    assert "other/model" in orchestrate("run", matrix, "--resume", *elsewhere, cwd=tmp_path, status=2).stderr
     assert before == {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 

@@ -54,7 +54,8 @@ def _is_current(row: _Row, cell: Cell) -> bool:
 
 
 def _reading(cell: Cell, row: _Row) -> Reading:
-    if row.status != "ok":
+    # A cell that a time budget cut short is judged on the passes that it has.
+    if row.status == "failed" or not row.passes:
         return Reading(cell, row.status, row.error)
     return Reading(
         cell,
