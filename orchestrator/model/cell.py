@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from orchestrator.model.reported import Reported
+
 DEFAULT_WORKLOAD = "default"
 # A cell fails when more than this share of its requests do.
 MAX_FAILED_SHARE = 0.01
@@ -69,6 +71,7 @@ class Pass(BaseModel):
     started_at: str | None = None
     duration_s: float | None = None
     requests_file: str | None = None  # relative to the run directory
+    reported: Reported | None = None  # in place of records, for an imported pass
     discarded: str | None = None  # why it is kept out of the figures
     stalled: bool = False  # discarded for a stall, and measured again
     client: ClientStats = ClientStats()

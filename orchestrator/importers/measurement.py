@@ -1,0 +1,21 @@
+"""One measurement, as a format's reader hands it over."""
+
+from dataclasses import dataclass
+
+from orchestrator.model.reported import Reported
+from orchestrator.model.service import UNKNOWN
+
+
+@dataclass
+class Measurement:
+    reported: Reported
+    concurrency: int | None = None  # as asked for; at a rate, the cap
+    request_rate: float | None = None  # None where it was unlimited
+    service: str | None = None  # only where the file names it
+    engine: str = UNKNOWN
+    spec_method: str | None = UNKNOWN  # None only where the file says that speculation was off
+    spec_tokens: int | None = None
+    model: str | None = None
+    draft_model: str | None = None
+    started_at: str | None = None
+    simulated: bool = False

@@ -1,0 +1,29 @@
+"""A pass that another tool measured: its figures, since we have no records of its requests."""
+
+from pydantic import BaseModel
+
+
+class Settings(BaseModel):
+    """What the tool was asked to send, as far as the file says."""
+
+    dataset: str | None = None
+    num_prompts: int | None = None
+    input_tokens: int | None = None  # asked for, in each prompt
+    max_tokens: int | None = None
+    temperature: float | None = None
+    endpoint: str | None = None  # chat or completions
+    case: str | None = None  # the name of a test case, where a file holds several
+
+
+class Reported(BaseModel):
+    tool: str
+    source_file: str = ""  # our copy, relative to the run directory
+    source_name: str = ""  # as the user named it
+    line: int | None = None  # where this measurement starts in it
+    key: str = ""  # identifies the measurement, so that it is never imported twice
+    # By the keys of our summary, and in its units. What the file lacks is absent.
+    figures: dict[str, float] = {}
+    acceptance_by_position: list[float] | None = None
+    acceptance_estimated: bool = False
+    settings: Settings = Settings()
+    damaged: list[str] = []  # each value that could not be read, with its line
