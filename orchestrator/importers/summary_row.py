@@ -1,0 +1,106 @@
+"""A row that uses the keys of our own summary, whichever file it came in."""
+
+from orchestrator.analysis.distributions import STATISTICS
+from orchestrator.importers import values
+from orchestrator.importers.keyed import Record
+from orchestrator.importers.measurement import Measurement
+from orchestrator.matrix.schema import NONE, method_name
+from orchestrator.model.cell import DEFAULT_WORKLOAD
+from orchestrator.model.reported import Reported, Settings
+from orchestrator.model.service import UNKNOWN
+
+_COUNTS = (
+    *("success_count", "fail_count", "total_input_tokens", "total_output_tokens", "total_retokenized_tokens"),
+    *("peak_concurrency", "drafts", "drafted_tokens", "accepted_tokens"),
+)
+_SPEEDS = (
+    *(f"{kind}_throughput" for kind in ("request", "input", "output", "total", "peak")),
+    *(
+        f"{s}_{name}"
+        for name in ("ttft_ms", "tpot_ms", "itl_ms", "e2e_ms", "decode_speed")
+        for s in STATISTICS
+    ),
+)
+# Speedups and their intervals are not among them: they are computed again, against this run's baselines.
+_FIGURES = (
+    *_COUNTS,
+    *_SPEEDS,
+    *(f"{stat}_{name}" for name in ("input_tokens", "output_tokens") for stat in STATISTICS),
+    *(
+        "duration_s",
+        "mean_concurrency",
+        "acceptance_rate",
+        "acceptance_length",
+        "tokens_per_step",
+        "keep_rate",
+    ),
+)
+WHOLE_KEYS = frozenset((*_COUNTS, "concurrency", "max_concurrency", "spec_tokens"))
+NUMBER_KEYS = WHOLE_KEYS | {*_FIGURES, "request_rate"}
+
+
+def put_figures(row: Record, reported: Reported) -> bool:
+    """Says whether the row measured anything: one that failed at once has only counts and zeros."""
+    for key in _FIGURES:
+        figure = row.count(key, reported) if key in _COUNTS else row.figure(key, reported)
+        if figure is not None and key == "acceptance_rate" and figure > 1:
+            row.reject(key, reported, "is not a share from 0 to 1")
+        elif figure is not None:
+            reported.figures[key] = float(figure)
+    return any(reported.figures.get(key) for key in _SPEEDS)
+
+
+def measurements(rows: list[Record], notes: list[str]) -> list[Measurement]:
+    """A row that is left out has no cell to show its damage in, so that and `notes` go to the first."""
+    found, orphaned = [], list(notes)
+    for row in rows:
+        ours = "status" in row.fields and "warnings" in row.fields
+        reported = Reported(tool="orchestrate" if ours else "comparison script", line=row.line)
+        if put_figures(row, reported):
+            found.append(_measurement(row, reported))
+        else:
+            orphaned += reported.damaged
+    if found:
+        found[0].reported.damaged += orphaned
+    return found
+
+
+def _measurement(row: Record, reported: Reported) -> Measurement:
+    workload = row.text("workload")
+    reported.settings = Settings(case=None if workload == DEFAULT_WORKLOAD else workload)
+    reported.acceptance_by_position = _by_position(row, reported)
+    reported.acceptance_estimated = row.flag("acceptance_estimated")
+    rate, k = row.figure("request_rate", reported) or None, row.count("spec_tokens", reported) or None
+    method = _method(row, k)
+    return Measurement(
+        reported,
+        concurrency=row.count("max_concurrency" if rate else "concurrency", reported),
+        request_rate=rate,
+        service=row.text("service"),
+        engine=row.text("engine") or UNKNOWN,
+        spec_method=method,
+        spec_tokens=k if method else None,
+        simulated=row.flag("simulated"),
+    )
+
+
+def _method(row: Record, k: int | None) -> str | None:
+    if "spec_method" not in row.fields:
+        return UNKNOWN
+    name = method_name(str(row.fields["spec_method"] or "").strip().lower() or NONE)
+    if name in (NONE, "null", "nospec", "nan", "n/a", "na", "-"):
+        return UNKNOWN if k else None  # a row that drafts tokens is no baseline
+    return name
+
+
+def _by_position(row: Record, reported: Reported) -> list[float] | None:
+    key = "acceptance_by_position"
+    given = row.fields.get(key)
+    if not isinstance(given, list):
+        return None
+    shares = [values.read(reported, share, key, row.lines.get(key, row.line)) for share in given]
+    known = [share for share in shares if share is not None]
+    if any(share > 1 for share in known):
+        row.reject(key, reported, "holds a share above 1")
+        return None
+    return known if known and len(known) == len(shares) else None
