@@ -4,6 +4,7 @@ Scalars stay text: only the field's type can say whether `010` or `on` is a numb
 """
 
 import codecs
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -163,6 +164,12 @@ def parse(text: str, *, numbered: bool = True) -> Node:
         raise UnreadableError(None, "not valid YAML: it holds control characters or binary data.") from None
 
 
+def _unfenced(text: str) -> str:
+    """A matrix pasted with its Markdown fence. The fence's lines stay, empty, so that line numbers hold."""
+    fenced = re.fullmatch(r"(\s*)```\w*[ \r]*(\n.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else text
+
+
 def _hint(text: str, line: int) -> str:
     source = "".join(text.splitlines()[line - 1 : line])
     if source.startswith("```"):
@@ -193,7 +200,7 @@ def load(path: Path) -> Table:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise UnreadableError(None, "is larger than 1 MB.")
-        root = parse(_decode(raw))
+        root = parse(_unfenced(_decode(raw)))
         if not isinstance(root, Table):
             found = "is empty" if isinstance(root, Scalar) and root.null else "is not a mapping"
             raise UnreadableError(root.line, f"{found}; expected lines of `key: value`.")

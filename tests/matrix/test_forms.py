@@ -124,3 +124,9 @@ def test_the_json_schema_refuses_mistakes(wrong):
 def test_the_published_schema_is_current():
     published = json.loads((ROOT / "docs/matrix.schema.json").read_text())
     assert published == json_schema(), "run: orchestrate schema > docs/matrix.schema.json"
+
+
+def test_a_matrix_pasted_with_its_markdown_fence_is_read(tmp_path):
+    path = tmp_path / "m.yaml"
+    path.write_text("```yaml\nname: n\nmodel: org/m\nengines: [vllm]\nconcurrency: [4]\n```\n")
+    assert read_matrix(path, ()).matrix.concurrency == [4]
