@@ -60,3 +60,7 @@ def test_figures_survive_any_locale(hundredths, marks, delimiter):
 def test_garbage_never_raises(start, rest):
     for module in (summary_csv, summary_json, sweep_json, case_suite):
         module.read(Document("s", start.encode() + rest))
+
+
+def test_a_row_of_totals_is_no_service():
+    assert [one.service for one in read(f"{HEADER}a;1;20;5\nTotal;1;20;5")] == ["a"]

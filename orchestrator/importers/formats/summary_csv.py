@@ -17,6 +17,7 @@ TITLE = "summary.csv (ours, also saved from a spreadsheet)"
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 200  # lines
 _BY_POSITION = "acceptance_by_position"
+_TOTAL = re.compile(r"((grand_|sub)?totals?|sum|summe|gesamt|average|mean|合计|总计):?")
 
 
 def read(document: Document) -> list[Measurement]:
@@ -50,8 +51,8 @@ def _rows(document: Document, first: int, delimiter: str, notes: list[str]) -> I
             line, following = following, first + reader.line_num
             if _is_header(keys := [_key(cell) for cell in cells]):
                 header = keys
-            elif sum(map(bool, keys)) < 2:
-                continue  # a blank row or a caption
+            elif len(filled := [key for key in keys if key]) < 2 or _TOTAL.fullmatch(filled[0]):
+                continue  # a blank row, a caption, or a sum that somebody added
             elif len(cells) != len(header):
                 notes.append(f"line {line}: has {len(cells)} cells for {len(header)} columns; it is left out")
             elif (row := Record(line, dict(zip(header, map(_plain, cells), strict=True)))).text("service"):
