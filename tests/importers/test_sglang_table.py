@@ -49,3 +49,10 @@ def test_the_pasted_sample_gives_four_runs_and_one_damaged_cell(samples):
     assert "77.89163.52" in runs[1].damaged[0]
     assert runs[1].figures["p99_itl_ms"] == 163.52
     assert sglang_text.read(file) == vllm_text.read(file) == []
+
+
+def test_a_row_under_unreadable_headings_is_noted():
+    good = table(range(1, 7))
+    _, lost = sglang_table.read(document(f"{good}\n{good.replace('Concurrency', 'Load factor')}"))
+    assert lost.reported.figures == {}
+    assert lost.reported.damaged[0].startswith("line 8:")

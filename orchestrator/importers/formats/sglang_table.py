@@ -39,20 +39,21 @@ def read(document: Document) -> list[Measurement]:
         return []
     found: list[Measurement] = []
     settings: dict[str, str] = {}
-    columns: list[str] = []
-    separator = None
+    columns: list[str] | None = None
+    separator, after_row = None, False
     # Not document.lines: a leading tab is an empty cell.
     for number, line in enumerate(document.text.split("\n"), 1):
         line = _without_prefix(line.strip(" ")) if len(line) <= _LONGEST_LINE else ""
         if header := _header(line):
             columns, separator = header
         elif pairs := _SETTING.findall(line):
-            if found and columns:  # a new block: only the model carries over
+            if after_row:  # a new block: only the model carries over
                 settings = {name: value for name, value in settings.items() if name == "model"}
-            columns = []
+            after_row = False
             settings |= {_setting_field(label): value.rstrip(",") for label, value in pairs}
-        elif columns and (one := _row(_cells(line, separator), columns, settings, number)):
+        elif columns is not None and (one := _row(_cells(line, separator), columns, settings, number)):
             found.append(one)
+            after_row = True
     return found if any(one.reported.figures for one in found) else []
 
 
@@ -74,7 +75,7 @@ def _header(line: str) -> tuple[list[str], str | None] | None:
             cells = [cell.rstrip(":") for cell in _cells(line, separator)]
             return [field_of(cell) if _LABEL.fullmatch(cell) else "" for cell in cells], separator
     # Between spaces, unknown words could be any number of columns.
-    return None if _LABEL.sub("", line).strip(" \t:") else ([field_of(label) for label in labels], None)
+    return [] if _LABEL.sub("", line).strip(" \t:") else [field_of(label) for label in labels], None
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
@@ -90,6 +91,6 @@ def _row(cells: list[str], columns: list[str], settings: dict[str, str], line: i
         return serving.measurement(serving.SGLANG, settings | dict(zip(columns, cells, strict=True)), line)
     one = serving.described(Reported(tool=serving.SGLANG, line=line), settings, {})
     one.reported.damaged.append(
-        f"line {line}: the row has {len(cells)} cells under {len(columns)} headings; it is left empty"
+        f"line {line}: the row has {len(cells)} cells under {len(columns)} known headings; it is left empty"
     )
     return one
