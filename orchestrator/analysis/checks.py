@@ -1,11 +1,14 @@
 """Checks that a cell's figures mean what they claim. A new one is a function and a line in CHECKS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import fmean, stdev
 
 from orchestrator.analysis import validity
 from orchestrator.analysis.client import client_saturated
+from orchestrator.analysis.imported.audit import audit
+from orchestrator.analysis.imported.between import same_prompts, unlike_baseline
 from orchestrator.analysis.result import Result
+from orchestrator.model.run import RunInfo
 from orchestrator.model.warning import Finding
 
 _MAX_DRAIN_SHARE = 0.1
@@ -34,7 +37,7 @@ def _concurrency_not_reached(result: Result) -> str | None:
 def _drain_tail(result: Result) -> str | None:
     metrics = result.figures.metrics
     steady, whole = metrics.get("steady_throughput"), metrics.get("output_throughput")
-    if result.cell.load.concurrency == 1 or not whole:
+    if result.cell.load.concurrency == 1 or not whole or (result.figures.reports and not steady):
         return None
     if not steady:
         return _never_steady(result)
@@ -103,5 +106,11 @@ CHECKS: dict[str, Callable[[Result], str | None]] = {
 }
 
 
-def check(result: Result) -> list[Finding]:
-    return [Finding(code, message) for code, test in CHECKS.items() if (message := test(result))]
+def check(info: RunInfo, result: Result, results: Sequence[Result]) -> list[Finding]:
+    found = {code: test(result) for code, test in CHECKS.items()} | audit(result)
+    ignored = [same_prompts(result, results), found.get("setting-ignored")]
+    found["setting-ignored"] = "; ".join(filter(None, ignored))
+    found["unlike-baseline"] = unlike_baseline(info, result)
+    return [
+        Finding(code, message, bool(result.figures.reports)) for code, message in found.items() if message
+    ]

@@ -9,6 +9,7 @@ from orchestrator.analysis.result import Result
 from orchestrator.analysis.text import TextCheck, check_text
 from orchestrator.model.cell import Cell, Load
 from orchestrator.model.run import RunInfo
+from orchestrator.model.service import UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,14 @@ class Group:
     workload: str
     load: Load
     results: list[Result]
+
+    @property
+    def comparable(self) -> bool:
+        """Imported cells may have no rival, or no label that says what would be deployed."""
+        if not all(one.figures.reports for one in self.results):
+            return True
+        labelled = sum(one.service.spec_method != UNKNOWN for one in self.results)
+        return labelled > 1 or any(one.baseline and one.baseline is not one for one in self.results)
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparis
         result.text = _text_check(info, result, results)
         if info.slo and (share := result.figures.metrics.get("slo_attainment")) is not None:
             result.meets_slo = share >= info.slo.attainment and not result.cell.error
-        result.findings = check(result)
+        result.findings = check(info, result, results)
     for sweep in sweeps(results):
         _set_keep_rates(sweep)
     return Comparison(info, results, groups)
@@ -47,6 +56,8 @@ def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparis
 
 def _text_check(info: RunInfo, result: Result, results: list[Result]) -> TextCheck | None:
     baseline, workload = result.baseline, result.cell.workload
+    if result.figures.reports:
+        return None
     if baseline is result or (baseline is None and result.service.spec_method is None):
         return None
     if baseline is None:
@@ -77,6 +88,8 @@ def _set_keep_rates(sweep: list[Result]) -> None:
     speeds = [
         None if one.status == "failed" else one.figures.metrics.get("p50_decode_speed") for one in sweep
     ]
+    if len(sweep) == 1 and sweep[0].figures.reports:
+        return
     for result, speed in zip(sweep, speeds, strict=True):
         result.keep_rate = speed / speeds[0] if speed and speeds[0] else None
 

@@ -20,6 +20,7 @@ from orchestrator.analysis.stall import find_stall
 from orchestrator.analysis.text import Answer, add_answers
 from orchestrator.analysis.timeline import Timeline, timeline
 from orchestrator.model.cell import ClientStats, Load, Pass, ServerStats
+from orchestrator.model.reported import Reported
 from orchestrator.model.request import Request
 from orchestrator.model.run import Slo
 from orchestrator.model.service import Service
@@ -58,9 +59,12 @@ class PassFigures:
     stall: str | None = None  # a pause that these figures include
     mean_latency_ms: float | None = None  # from arrival to the last token
     good_count: int | None = None  # requests within the SLO
+    reported: Reported | None = None  # for an imported pass
 
     @property
     def output_throughput(self) -> float | None:
+        if self.reported:
+            return self.reported.figures.get("output_throughput")
         return self.totals.per_second(self.totals.output_tokens)
 
 
@@ -77,6 +81,11 @@ class Figures:
     acceptance_estimated: bool = False  # acceptance_length and tokens_per_step come from chunks
     by_category: dict[str, Category] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)  # the first to each prompt
+
+    @property
+    def reports(self) -> list[Reported]:
+        """Empty unless the cell was imported."""
+        return [one.reported for one in self.passes if one.reported]
 
     @property
     def stalled(self) -> bool:

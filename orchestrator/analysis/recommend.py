@@ -16,7 +16,7 @@ _BARRING_CODES = {
 _MISSES_SLO = "misses the SLO"
 _CLEARLY_SLOWER = 1.1
 
-Outcome = Literal["deploy", "speculation-off", "inconclusive", "no-result"]
+Outcome = Literal["deploy", "speculation-off", "inconclusive", "no-result", "no-comparison"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
     results = group.results
     barred = _barred(results, ruled_out)
     eligible = [one for one in results if one.service.name not in barred]
+    if not group.comparable:
+        return Recommendation(group, "no-comparison")
     if not eligible:
         return Recommendation(group, "no-result", barred=barred)
     gains = _gains(eligible)
@@ -124,6 +126,8 @@ def _stalls_that_matter(choice: Result, candidates: Sequence[Result]) -> list[Re
     pace = choice.figures.metrics.get("p50_tpot_ms")
 
     def could_win(rival: Result) -> bool:
+        if rival.figures.reports:  # without records, nothing shows that the median request escaped it
+            return True
         theirs = rival.figures.metrics.get("p50_tpot_ms")
         return not pace or not theirs or theirs < _CLEARLY_SLOWER * pace
 

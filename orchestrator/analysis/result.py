@@ -28,7 +28,7 @@ class Result:
     @property
     def metrics(self) -> dict[str, float]:
         """The cell's own figures, and those that take other cells."""
-        metrics = self.figures.metrics | ({} if self.keep_rate is None else {"keep_rate": self.keep_rate})
+        metrics = ({} if self.keep_rate is None else {"keep_rate": self.keep_rate}) | self.figures.metrics
         if self.baseline and self.speedup:
             metrics |= payoff(
                 self.figures, self.baseline.figures, self.baseline.service.spec_method is not None

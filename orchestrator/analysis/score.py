@@ -4,7 +4,7 @@ At a set rate, every service that keeps up has the same throughput.
 """
 
 import math
-from statistics import stdev
+from statistics import fmean, stdev
 
 from orchestrator.analysis.intervals import Ratio, Sample, ratio
 from orchestrator.analysis.result import Result
@@ -16,6 +16,8 @@ def score(result: Result) -> float | None:
         return result.throughput
     metrics = result.figures.metrics
     latency = metrics.get("mean_e2e_from_arrival_ms") or metrics.get("mean_e2e_ms")
+    if not latency and (speeds := _speeds(result)):
+        latency = fmean(1 / one.value for one in speeds)
     return 1 / latency if latency else None
 
 

@@ -62,6 +62,45 @@ CATALOGUE = {
         "Another process or client used the GPU, or the GPU throttled.",
         "Use GPUs and a server that nothing else uses, and check their cooling and power limit.",
     ),
+    "unlike-baseline": Advice(
+        "The two sides of this speedup were not measured alike, so it may not be due to speculation.",
+        "Measure both with one tool, on the same model and prompts.",
+    ),
+    "setting-ignored": Advice(
+        "The tool did not apply the input length, as happens when the dataset is not the random one.",
+        "Do not read these cells as a sweep of lengths. Check the dataset option, and measure again.",
+    ),
+    "figures-disagree": Advice(
+        "The figures cover different requests or times, or the file was edited.",
+        "Check the file against the tool's own output.",
+    ),
+    "value-damaged": Advice(
+        "A value could not be read, so it is left unknown.",
+        "Import the tool's own output, or a corrected copy, into a new directory.",
+    ),
+}
+# Where figures that another tool measured need other words.
+_IMPORTED = {
+    "tokens-estimated": Advice(
+        "A streamed chunk holds all the tokens of a step, so counting chunks hides what speculation gains.",
+        "Measure again with token counts from the server's usage, as orchestrate bench does.",
+    ),
+    "server-queueing": Advice(
+        "The tool started its clock after the wait, or took an empty first chunk for the first token.",
+        "Judge this load by E2E and not by TTFT, or measure again with orchestrate bench.",
+    ),
+    "stall": Advice(
+        "The server probably paused, as when it compiles a kernel. That lowers throughput and raises means.",
+        "Warm up at each load, and measure again.",
+    ),
+    "k-mismatch": Advice(
+        "The label does not fit the file, or the engine replaced the draft length.",
+        "Check --spec-method and --spec-tokens against the server's command.",
+    ),
+    "concurrency-not-reached": Advice(
+        "There were too few prompts, or the tool did not keep that many requests in flight.",
+        "Send about 10 times as many prompts as the concurrency, with no limit on the rate.",
+    ),
 }
 
 
@@ -69,7 +108,8 @@ CATALOGUE = {
 class Finding:
     code: str  # a key of the catalogue
     message: str  # the symptom, with its numbers
+    imported: bool = False
 
     @property
     def advice(self) -> Advice:
-        return CATALOGUE[self.code]
+        return (CATALOGUE | _IMPORTED if self.imported else CATALOGUE)[self.code]

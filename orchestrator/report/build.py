@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.analysis.comparison import Comparison, compare
 from orchestrator.analysis.figures import Figures, measure
+from orchestrator.analysis.imported.pooling import reported_figures
 from orchestrator.analysis.verdict import Sweep, decide
 from orchestrator.model.cell import Cell
 from orchestrator.model.regression import Judgement
@@ -19,6 +20,7 @@ from orchestrator.report.sections import (
     problems,
     same_text,
     setup,
+    sources,
     speculation,
     sweep,
     tables,
@@ -69,7 +71,10 @@ def build_report(run: RunDir, redraw: bool = True) -> Outcome:
 
 
 def _figures(run: RunDir, info: RunInfo, cell: Cell) -> Figures:
-    passes = ((one, run.read_requests(one)) for one in cell.kept_passes)
+    own = [one for one in cell.kept_passes if not one.reported]
+    if cell.kept_passes and not own:
+        return reported_figures(cell.kept_passes, cell.load)
+    passes = ((one, run.read_requests(one)) for one in own)
     return measure(passes, cell.load, info.service(cell.service), info.slo)
 
 
@@ -94,7 +99,7 @@ def _document(
     comparison: Comparison, sweeps: list[Sweep], images: list[Image], judgement: Judgement | None
 ) -> list[Block]:
     info = comparison.info
-    lone = sweep.is_lone_server(comparison)
+    lone, imported = sweep.is_lone_server(comparison), info.kind == "import"
     blocks: list[Block] = [
         *answer.opening(comparison),
         *_section("Throughput and latency by load", sweep.by_load(comparison) if lone else []),
@@ -111,8 +116,11 @@ def _document(
         *_section("Same text", [] if lone else same_text.same_text(comparison)),
         *_section("The engine build by itself", tables.builds(comparison)),
         *_section("Details", details.details(comparison)),
-        *_section("How it was run", setup.setup(info)),
+        *_section("Sources", sources.sources(comparison)),
+        *_section("What the files say of the setup" if imported else "How it was run", setup.setup(info)),
     ]
+    if imported:
+        blocks = [wording.without_unknowns(one) if isinstance(one, Table) else one for one in blocks]
     # Marked here, so that no section can forget it.
     return [
         replace(block, caption=wording.marked(info, block.caption)) if isinstance(block, Table) else block

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrator.analysis.distributions import NAMES, STATISTICS
+from orchestrator.analysis.imported.between import OWN_TOOL
 from orchestrator.analysis.result import Result
 from orchestrator.analysis.score import score_error, speedup
 from orchestrator.model.secrets import scrub
@@ -35,7 +36,7 @@ _FURTHER = (
         "slo_attainment",
         "meets_slo",
     ),
-    *("cache_hit_rate", "queued_share", "preemptions", "score_error"),
+    *("cache_hit_rate", "queued_share", "preemptions", "score_error", "tool", "source_file"),
     *(f"{stat}_{name}" for name in NAMES for stat in STATISTICS),
 )
 COLUMNS = tuple(dict.fromkeys(_CONTRACT + _FURTHER))
@@ -45,7 +46,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def row(result: Result, result_file: str, simulated: bool) -> Row:
     service, cell, totals = result.service, result.cell, result.figures.totals
-    ratio = speedup(result)
+    ratio, reports = speedup(result), result.figures.reports
     known: Row = {
         "service": service.name,
         "engine": service.engine,
@@ -68,7 +69,9 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "total_input_tokens": totals.input_tokens,
         "total_output_tokens": totals.output_tokens,
         "total_retokenized_tokens": totals.retokenized_tokens,
-        "error_rate": (totals.fail_count or 0) / totals.request_count if totals.request_count else None,
+        "error_rate": totals.fail_count / totals.request_count
+        if totals.fail_count is not None and totals.request_count
+        else None,
         "errors": [
             {"message": scrub(message), "count": count}
             for message, count in result.figures.errors.most_common(_MAX_MESSAGES)
@@ -86,6 +89,8 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "meets_slo": result.meets_slo,
         "score_error": score_error(result),
         "result_file": result_file,
+        "tool": ";".join(dict.fromkeys(one.tool for one in reports)) or OWN_TOOL,
+        "source_file": ";".join(dict.fromkeys(one.source_file for one in reports)) or None,
     }
     return {key: known.get(key) for key in COLUMNS} | {"by_category": _by_category(result)}
 

@@ -13,6 +13,7 @@ from orchestrator.model.run import RunInfo
 from orchestrator.report.wording import listed, times
 
 _MAX_NOTES = 2
+_CLEARLY_FASTER = 1.2
 _BASIS = {
     "launch": "Intervals are 95%, over separate starts of each server.",
     "pass": "Intervals are 95%, but cover one start of each server, so differences under 3% count as ties.",
@@ -37,6 +38,9 @@ def sentences(info: RunInfo, sweeps: Sequence[Sweep]) -> list[str]:
 
 def basis(sweeps: Sequence[Sweep]) -> list[str]:
     units = {one.unit for sweep in sweeps for one in sweep.recommendations if one.choice}
+    cells = [result for sweep in sweeps for one in sweep.recommendations for result in one.group.results]
+    if cells and all(len(one.figures.passes) == 1 and one.figures.reports for one in cells):
+        units.add("once")
     return [text for unit, text in _BASIS.items() if unit in units]
 
 
@@ -50,14 +54,32 @@ def _advice(run: list[Recommendation]) -> str:
     first, loads = run[0], _loads(run)
     if first.outcome == "inconclusive":
         stalled = listed(list(dict.fromkeys(one.service.name for each in run for one in each.stalled)))
-        return f"At {loads}: inconclusive, measure again. The figures of {stalled} include a stall."
+        paces = "".join([note for each in run for one in each.stalled if (note := _pace(one))][:_MAX_NOTES])
+        return f"At {loads}: inconclusive, measure again. The figures of {stalled} include a stall.{paces}"
+    if first.outcome == "no-comparison":
+        return f"At {loads}: nothing to compare, without a baseline and a rival on the same workload."
     if first.choice is None:
         return f"At {loads}: no service has a usable measurement."
     name = first.choice.service.name
     slo = " No service that could be deployed meets the SLO there." if first.choice.meets_slo is False else ""
+    if any(one.has("unlike-baseline") for each in run for one in each.group.results):
+        slo += " The sides were not measured alike (unlike-baseline), so confirm this first."
     if first.outcome == "speculation-off":
         return f"At {loads}: leave speculation off ({name}). {_why_off(run)}{slo}"
     return f"At {loads}: deploy {name}, {_why_deploy(run, first.choice)}.{_other_leaders(run)}{slo}"
+
+
+def _pace(result: Result) -> str | None:
+    """A stall of a few requests leaves the median alone."""
+    if result.baseline is None:
+        return None
+    ours, theirs = (one.figures.metrics.get("p50_tpot_ms") for one in (result, result.baseline))
+    if not ours or not theirs or theirs < _CLEARLY_FASTER * ours:
+        return None
+    return (
+        f" At {result.cell.load}, the median request of {result.service.name} decodes {theirs / ours:.1f} "
+        f"times faster than the baseline's (TPOT {ours:.1f} ms against {theirs:.1f})."
+    )
 
 
 def _why_deploy(run: list[Recommendation], choice: Result) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from orchestrator.analysis.intervals import Ratio
 from orchestrator.analysis.result import Result
@@ -9,9 +10,11 @@ from orchestrator.analysis.score import throughput_ratio
 from orchestrator.model.cell import Load
 from orchestrator.model.run import RunInfo
 from orchestrator.model.secrets import scrub
+from orchestrator.report.document import Table
 
 SIMULATED = "SIMULATED"
 UNKNOWN = "–"
+_NO_FIGURE = re.compile(rf"[{UNKNOWN} /]*( \(.*\))?")
 _COLOUR_OR_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]")
 
 
@@ -62,6 +65,16 @@ def times(found: Ratio) -> str:
 def listed(items: Sequence[str], most: int = 4) -> str:
     shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else items
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def without_unknowns(table: Table) -> Table:
+    """Drops each column that holds no figure."""
+    known = [
+        title
+        for title in table.columns
+        if not all(_NO_FIGURE.fullmatch(str(row.get(title, ""))) for row in table.rows)
+    ]
+    return replace(table, rows=[{title: row.get(title, "") for title in known} for row in table.rows])
 
 
 def _caveats(result: Result) -> list[str]:

@@ -36,7 +36,8 @@ def verdict(info: RunInfo, sweeps: list[Sweep]) -> list[Block]:
 def _row(info: RunInfo, one: Recommendation) -> dict[str, Inline]:
     load, choice = wording.place(info, one.group.workload, one.group.load), one.choice
     if choice is None:
-        return {"load": load, "deploy": "inconclusive" if one.stalled else "no usable measurement"}
+        reasons = {"inconclusive": "inconclusive", "no-comparison": "nothing to compare"}
+        return {"load": load, "deploy": reasons.get(one.outcome, "no usable measurement")}
     baseline = choice.baseline if choice.baseline is not choice else None
     drains = baseline and (choice.has("drain-tail") or baseline.has("drain-tail"))
     steady = choice.metrics.get("steady_speedup") if drains else None

@@ -23,11 +23,12 @@ _TABLES = {
         "mean tokens in / out": ("mean_input_tokens", "mean_output_tokens"),
     },
 }
-_LEGEND = (
-    "Steady output leaves out ramp-up and drain, and peak output is the best whole second. Keep rate is a "
-    "user's tokens/s over that at the lowest load. ITL is the time between chunks, in milliseconds. "
-    "summary.csv has every percentile."
-)
+_LEGEND = {
+    "steady output": "Steady output leaves out ramp-up and drain.",
+    "peak output": "Peak output is the best whole second.",
+    "keep rate": "Keep rate is a user's tokens/s over that at the lowest load.",
+    "ITL p50 / p99": "ITL is the time between chunks, in milliseconds.",
+}
 
 
 def details(comparison: Comparison) -> list[Block]:
@@ -36,7 +37,10 @@ def details(comparison: Comparison) -> list[Block]:
         Table([_row(comparison, one, columns) for one in results], numeric=tuple(columns), caption=caption)
         for caption, columns in _TABLES.items()
     ]
-    return [Paragraph(_LEGEND), *tables] if results else []
+    shown = [set(wording.without_unknowns(table).columns) & set(table.numeric) for table in tables]
+    tables = [table for table, columns in zip(tables, shown, strict=True) if columns]
+    legend = [text for title, text in _LEGEND.items() if any(title in columns for columns in shown)]
+    return [Paragraph(" ".join([*legend, "summary.csv has every figure."])), *tables] if tables else []
 
 
 def _row(comparison: Comparison, result: Result, columns: dict[str, tuple[str, ...]]) -> dict[str, Inline]:

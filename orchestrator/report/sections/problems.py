@@ -47,16 +47,27 @@ def failure_table(comparison: Comparison) -> list[Block]:
 
 def warnings(comparison: Comparison) -> list[Block]:
     blocks: list[Block] = []
-    for code, advice in CATALOGUE.items():
-        items = [
-            f"{_cell(comparison.info, result)}: {finding.message}"
+    for code in CATALOGUE:
+        found = [
+            (f"{_cell(comparison.info, result)}: {finding.message}", finding.advice)
             for result in comparison.results
             for finding in result.findings
             if finding.code == code
         ]
-        if items:
-            blocks += [Heading(code, level=3), Bullets(items), Paragraph(f"{advice.cause} {advice.change}")]
+        if found:
+            blocks += [Heading(code, level=3), Bullets([item for item, _ in found])]
+            blocks += [Paragraph(" ".join(one)) for one in dict.fromkeys(advice for _, advice in found)]
     return blocks
+
+
+def first_findings(comparison: Comparison) -> list[str]:
+    """One of each code, for the terminal."""
+    lines: dict[str, list[str]] = {}
+    for result in comparison.results:
+        for finding in result.findings:
+            line = f"{finding.code}: {_cell(comparison.info, result)}: {finding.message}."
+            lines.setdefault(finding.code, []).append(line)
+    return [first + (f" The report has {len(rest)} more." if rest else "") for first, *rest in lines.values()]
 
 
 def notes(info: RunInfo) -> list[Block]:

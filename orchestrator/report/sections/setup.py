@@ -10,6 +10,9 @@ from orchestrator.report.document import Block, Bullets, Code, Heading, Inline, 
 
 
 def setup(info: RunInfo) -> list[Block]:
+    if info.kind == "import":  # the machine and the times are those of the import, not of the measurement
+        workloads = Table([_workload(*item) for item in info.workloads.items()], caption="Workloads")
+        return [Table(_models(info)), *([workloads] if len(workloads.columns) > 1 else [])]
     facts = [f"{name}: {value}" for name, value in _facts(info).items() if value]
     blocks: list[Block] = [Bullets(facts)] if facts else []
     if info.invocation:

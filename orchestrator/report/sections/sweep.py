@@ -9,25 +9,55 @@ from orchestrator.report.sections import tables
 
 
 def is_lone_server(comparison: Comparison) -> bool:
+    """Or several imported ones, of which none can be held against another."""
+    if comparison.groups and not any(group.comparable for group in comparison.groups):
+        return True
     return comparison.info.kind == "bench" and len(comparison.info.services) == 1
+
+
+def label(comparison: Comparison, result: Result) -> str:
+    place = wording.place(comparison.info, result.cell.workload, result.cell.load)
+    return f"{result.service.name} at {place}" if len(comparison.info.services) > 1 else place
+
+
+def import_remarks(comparison: Comparison) -> list[str]:
+    """Why imported figures give no verdict, and how far they can be trusted."""
+    info, results = comparison.info, comparison.results
+    lines = []
+    if results and not any(group.comparable for group in comparison.groups):
+        if len(info.services) > 1 and any(one.spec_method is None for one in info.services):
+            lines.append("No speedup: no service shares its engine, load and workload with a baseline.")
+        elif info.services[0].spec_method is None:
+            lines.append("No speedup yet: import a speculative run into the same directory.")
+        else:
+            lines.append("No speedup without a baseline: import one with --spec-method none.")
+    if results and all(len(one.figures.reports) == 1 for one in results):
+        lines.append(
+            "Each cell was measured once, so there are no intervals, and a small difference proves nothing."
+        )
+    return lines
 
 
 def by_load(comparison: Comparison) -> list[Block]:
     results = [result for group in comparison.groups for result in group.results]
     if not any(result.figures.metrics for result in results):
         return [Paragraph("No load has a usable measurement.")]
-    labels = [wording.place(comparison.info, one.cell.workload, one.cell.load) for one in results]
+    labels = [label(comparison, one) for one in results]
     table = tables.figure_table("load", labels, results)
-    return [table, *map(Paragraph, saturation_lines(comparison)), Paragraph(tables.legend(results))]
+    lines = [*saturation_lines(comparison), *import_remarks(comparison), tables.legend(results)]
+    return [table, *(Paragraph(line) for line in lines if line)]
 
 
 def saturation_lines(comparison: Comparison) -> list[str]:
     several = len(comparison.info.workloads) > 1
-    return [
-        f"Workload {sweep[0].cell.workload}: {_sentence(sweep)}" if several else _sentence(sweep)
-        for sweep in sweeps(comparison.results)
-        if any(result.throughput for result in sweep)
-    ]
+    lines = []
+    for sweep in sweeps(comparison.results):
+        first = sweep[0]
+        if not any(one.throughput for one in sweep) or (first.figures.reports and not saturation(sweep)):
+            continue
+        service = f"{first.service.name}: " if len(comparison.info.services) > 1 else ""
+        lines.append(service + (f"Workload {first.cell.workload}: " if several else "") + _sentence(sweep))
+    return lines
 
 
 def _sentence(sweep: list[Result]) -> str:

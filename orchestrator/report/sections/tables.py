@@ -22,22 +22,31 @@ _FIGURES: dict[str, Callable[[Result], str]] = {
     "TPOT p99": _metric("p99_tpot_ms"),
     "E2E p50": _metric("p50_e2e_ms"),
 }
+# An imported cell may have a mean and no median.
+_MEANS = {f"{name.upper()} mean": f"{name}_ms" for name in ("ttft", "tpot", "e2e")}
 _OPEN_LOOP = {"wait p99": _metric("p99_wait_ms"), "from arrival p50": _metric("p50_e2e_from_arrival_ms")}
 
 
 def legend(results: list[Result]) -> str:
     text = "Latencies are in ms: to the first token (TTFT), per later token (TPOT) and end to end (E2E)."
+    imported = all(result.figures.reports for result in results)
+    if imported and not any(key.endswith("_ms") for result in results for key in result.figures.metrics):
+        text = ""
     if any(result.baseline for result in results):
         text = f"Speedup is output throughput over the baseline's, at the same load and workload. {text}"
-    if any(result.cell.load.request_rate for result in results):
+    if not imported and any(result.cell.load.request_rate for result in results):
         text += " At a rate, wait is time in the client before sending; from arrival is that plus E2E."
-    return f"{text} {wording.UNKNOWN} is unknown."
+    return text.strip() if imported else f"{text} {wording.UNKNOWN} is unknown."
 
 
 def figure_table(title: str, labels: list[str], results: list[Result], caption: str = "") -> Table:
     compared = any(result.baseline for result in results)
     rows = [{title: label, **_row(result, compared)} for label, result in zip(labels, results, strict=True)]
-    return Table(rows, numeric=(*_FIGURES, *_OPEN_LOOP), caption=caption)
+    for column, name in _MEANS.items():
+        if any(one.figures.reports and f"p50_{name}" not in one.figures.metrics for one in results):
+            for row, result in zip(rows, results, strict=True):
+                row[column] = _metric(f"mean_{name}")(result)
+    return Table(rows, numeric=(*_FIGURES, *_OPEN_LOOP, *_MEANS), caption=caption)
 
 
 def services(comparison: Comparison) -> list[Block]:
@@ -51,7 +60,8 @@ def services(comparison: Comparison) -> list[Block]:
         for group in comparison.groups
         if any(result.figures.metrics for result in group.results)
     ]
-    return [Paragraph(legend(comparison.results)), *tables] if tables else []
+    text = legend(comparison.results)
+    return [Paragraph(text), *tables] if tables and text else [*tables]
 
 
 def builds(comparison: Comparison) -> list[Block]:

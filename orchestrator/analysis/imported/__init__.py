@@ -1,0 +1,1 @@
+"""Passes that other tools measured: their figures, and an audit of them."""
