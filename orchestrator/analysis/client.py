@@ -11,7 +11,7 @@ _FULL_CORE = 0.9
 
 def client_saturated(result: Result) -> str | None:
     metrics = result.figures.metrics
-    if "mean_ttft_ms" not in metrics:
+    if result.figures.reports or "mean_ttft_ms" not in metrics:
         return None
     each = (list(_symptoms(one, metrics)) for one in result.figures.passes)
     symptoms = max(each, key=len, default=[])

@@ -9,6 +9,7 @@ import typer
 from orchestrator.cli.bench import bench
 from orchestrator.cli.clean import clean
 from orchestrator.cli.compare import compare
+from orchestrator.cli.imports import import_files
 from orchestrator.cli.run import run
 from orchestrator.cli.shared import MatrixPath, Only, Out, Set, conclude, measure
 from orchestrator.model.errors import InputError
@@ -78,6 +79,7 @@ def demo(out: Out = None, overrides: Set = None) -> None:
 
 
 app.command()(bench)
+app.command("import")(import_files)
 app.command()(compare)
 app.command()(clean)
 

@@ -34,7 +34,7 @@ class Document:
 
     @cached_property
     def json_values(self) -> list[tuple[int, Any]]:
-        """Each JSON object or list of objects that starts a line, with that line. Bare Infinity and NaN are read."""
+        """Each JSON object or list of them that starts a line, with that line. Infinity and NaN are read."""
         decoder, text = json.JSONDecoder(), self.text
         values, position, line = [], 0, 1
         while found := _JSON_START.search(text, position):

@@ -28,12 +28,12 @@ _SPELLINGS = {
 }
 
 
-def _method_name(text: str) -> str:
+def method_name(text: str) -> str:
     # Other text may be a label, which only the whole matrix can tell.
     return _SPELLINGS.get(fold(text), text)
 
 
-MethodName = Annotated[str, Form(_method_name, (NONE, *METHODS)), Mark.SHORT]
+MethodName = Annotated[str, Form(method_name, (NONE, *METHODS)), Mark.SHORT]
 SpecTokens = Axis[Annotated[int, Field(ge=1, le=256)]]
 Concurrency = Annotated[int, Field(ge=1, le=65_536)]
 Rate = Annotated[float, Field(ge=0.001, le=100_000)]

@@ -23,7 +23,11 @@ class Load(BaseModel):
 
     @property
     def tag(self) -> str:
-        return f"r{self.request_rate:g}" if self.request_rate is not None else f"c{self.concurrency}"
+        return (
+            f"r{self.request_rate:g}"
+            if self.request_rate is not None
+            else f"c{self.concurrency or 'unknown'}"
+        )
 
     def __str__(self) -> str:
         if self.request_rate is not None:

@@ -20,7 +20,7 @@ class Reported(BaseModel):
     source_file: str = ""  # our copy, relative to the run directory
     source_name: str = ""  # as the user named it
     line: int | None = None  # where this measurement starts in it
-    key: str = ""  # identifies the measurement, so that it is never imported twice
+    identity: str = ""  # the file's hash and a place in it, so that nothing is imported twice
     # By the keys of our summary, and in its units. What the file lacks is absent.
     figures: dict[str, float] = {}
     acceptance_by_position: list[float] | None = None

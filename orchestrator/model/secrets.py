@@ -21,6 +21,11 @@ _QUALIFIED_NAME = re.compile(
 _SECRET_SHAPE = re.compile(
     r"\bhf_[A-Za-z0-9]{30,}|(?<=Bearer )[\w.~+/=-]{16,}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
 )
+_LABELLED_SECRET = re.compile(
+    r"""((?:api[-_]?key|hf[-_]token|access[-_]token|password)"""
+    r"""(?:["']? ?[:=] ?\[?| )["']?)(?!null|None)[\w.~+/=-]{6,}""",
+    re.IGNORECASE,
+)
 _known: set[str] = set()
 
 
@@ -59,6 +64,11 @@ def scrub(text: str) -> str:
     for value in sorted(_known, key=len, reverse=True):
         text = text.replace(value, MASK)
     return _SECRET_SHAPE.sub(MASK, text)
+
+
+def scrub_foreign(text: str) -> str:
+    """For another tool's output, whose secrets are known only by the label before them."""
+    return _LABELLED_SECRET.sub(rf"\1{MASK}", scrub(text))
 
 
 def scrub_data(data: Any, keep: Container[str] = ()) -> Any:

@@ -48,3 +48,13 @@ class Launch(BaseModel):
     gpus: list[str] = []
     log_file: str | None = None
     error: str | None = None
+
+
+def assign_baselines(services: list[Service], chosen: str | None = None) -> None:
+    """Where unset: the engine's service without speculation; of several, the first on the same model."""
+    plain = [service for service in services if service.spec_method is None]
+    by_engine = {one.engine: one.name for one in reversed(plain)}
+    by_model = {(one.engine, one.model): one.name for one in reversed(plain)}
+    for service in services:
+        own = by_model.get((service.engine, service.model), by_engine.get(service.engine))
+        service.baseline = service.baseline or chosen or own

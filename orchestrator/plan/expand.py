@@ -11,6 +11,7 @@ from orchestrator.matrix.schema import Definition, Matrix
 from orchestrator.matrix.suggest import nearest
 from orchestrator.model.cell import DEFAULT_WORKLOAD
 from orchestrator.model.errors import InputError
+from orchestrator.model.service import assign_baselines
 from orchestrator.plan import locations
 from orchestrator.plan.axes import Arm, arms
 from orchestrator.plan.checks import check_arm, check_names, check_workloads
@@ -41,7 +42,7 @@ def plan_matrix(path: Path, overrides: Sequence[str] = (), only: Sequence[str] =
     services = [
         plan_service(matrix, arm, k, definitions[arm.key], folder) for arm in all_arms for k in arm.ks
     ]
-    _assign_baselines(services, matrix.baseline)
+    assign_baselines([planned.service for planned in services], matrix.baseline)
     if matrix.tokenizer and (local := locations.local_model(matrix.tokenizer, folder)):
         matrix.tokenizer = str(local)
     plan = Plan(matrix, services, plan_cells(matrix, folder))
@@ -86,17 +87,6 @@ def _definition(source: MatrixFile, matrix: Matrix, key: str, folder: Path) -> D
     if in_container(matrix.runtime) and not (engine.image or definition.image):
         source.problem(("engines", key), f"needs an image, as {path} names none.")
     return definition
-
-
-def _assign_baselines(services: list[PlannedService], chosen: str | None) -> None:
-    """The engine's first service without speculation; of several, the first on the same model."""
-    plain = [planned.service for planned in services if planned.service.spec_method is None]
-    by_engine = {one.engine: one.name for one in reversed(plain)}
-    by_model = {(one.engine, one.model): one.name for one in reversed(plain)}
-    for service in (planned.service for planned in services):
-        service.baseline = chosen or by_model.get(
-            (service.engine, service.model), by_engine.get(service.engine)
-        )
 
 
 def plan_cells(matrix: Matrix, folder: Path) -> list[PlannedCell]:

@@ -25,7 +25,18 @@ from orchestrator.store.atomic import PARTIAL_FILES, write_atomically
 RESULTS = Path("bench_results")
 _REPORT_BYTES = 8 << 20
 # Files refer to each other by these, so they stay whole even if some password happens to be part of one.
-_NAMES = {"name", "service", "baseline", "engine", "variant", "workload", "kind", "requests_file", "log_file"}
+_NAMES = {
+    "name",
+    "service",
+    "baseline",
+    "engine",
+    "variant",
+    "workload",
+    "kind",
+    "requests_file",
+    "log_file",
+    "source_file",
+}
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
@@ -38,6 +49,7 @@ class RunDir:
         self.report_html = path / "report.html"
         self.verdict_json = path / "verdict.json"
         self.regressions_json = path / "regressions.json"
+        self.sources = path / "sources"  # the files that were imported
         self.charts = path / "charts"
         self._info = path / "run.json"
 

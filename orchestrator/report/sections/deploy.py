@@ -48,12 +48,9 @@ def _single(single: Single | None) -> list[Block]:
     losses = wording.listed(
         [f"{loss:.0%} at {load}" for load, loss in single.losses], most=len(single.losses)
     )
-    return [
-        Paragraph(
-            f"The best single setting is {single.service.name}. "
-            f"Against each load's own choice it loses {losses}."
-        )
-    ]
+    loses = any(round(loss, 2) for _, loss in single.losses)
+    cost = f"Against each load's own choice it loses {losses}." if loses else "It loses nothing at any load."
+    return [Paragraph(f"The best single setting is {single.service.name}. {cost}")]
 
 
 def _schedule(schedule: Schedule | None) -> list[Block]:

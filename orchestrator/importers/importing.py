@@ -1,0 +1,106 @@
+"""Adds other tools' results to a run directory. All is read and placed before anything is written."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from importlib.metadata import version
+from pathlib import Path
+
+from orchestrator.importers.labels import Labels, labelled, service_of
+from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.placing import Placer
+from orchestrator.importers.sources import Source, read_sources, safe_name
+from orchestrator.model.errors import InputError
+from orchestrator.model.events import Events
+from orchestrator.model.run import RunInfo, timestamp
+from orchestrator.model.service import Service, assign_baselines
+from orchestrator.store.rundir import RunDir, check_unused
+
+
+def import_results(paths: Sequence[str], out: Path, labels: Labels, events: Events) -> RunDir:
+    run = RunDir(out)
+    if not run.exists:
+        check_unused(out)
+    sources = read_sources(paths, out, events)
+    measurements = [one for source in sources for one in _stamped(source, labels, run)]
+    with run.owned() if run.exists else nullcontext():
+        info = run.read_info() if run.exists else _new_info(out, measurements)
+        if any(one.simulated != info.simulated for one in measurements):
+            raise InputError(f"{out}: would hold both simulated and real results. Import them apart.")
+        # A trial shows whether there will be several workloads, which then all get telling names.
+        several = len(_place(run, info, measurements, False, Events()).info.workloads) > 1
+        placer = _place(run, info, measurements, several, events)
+        if placer.changed:
+            _write(run, placer, sources)
+    return run
+
+
+def _stamped(source: Source, labels: Labels, run: RunDir) -> list[Measurement]:
+    for index, one in enumerate(source.measurements):
+        one.reported.source_name = source.name
+        one.reported.source_file = run.relative(_copy_path(run, source))
+        one.reported.identity = f"{source.digest[:16]}/{index}"
+    return [labelled(one, labels) for one in source.measurements]
+
+
+def _copy_path(run: RunDir, source: Source) -> Path:
+    return run.sources / f"{source.digest[:8]}_{safe_name(Path(source.name).name)}"
+
+
+def _new_info(out: Path, measurements: Sequence[Measurement]) -> RunInfo:
+    return RunInfo(
+        name=safe_name(out.resolve().name) or "imported",
+        kind="import",
+        simulated=measurements[0].simulated,
+        tool_version=version("spec-orchestrator"),
+        finished_at=timestamp(),
+    )
+
+
+def _place(
+    run: RunDir, info: RunInfo, measurements: Sequence[Measurement], name_workloads: bool, events: Events
+) -> Placer:
+    placer = Placer(info.model_copy(deep=True), run.read_cells() if run.exists else [])
+    for one in measurements:
+        source = one.reported.source_name
+        if holder := placer.holder(one):
+            relabelled = holder.service != service_of(one).name
+            hint = " To label it otherwise, import it into a new directory." if relabelled else ""
+            events.say(f"{source}: already there as {holder.name}.{hint}")
+            continue
+        cell = placer.place(one, name_workloads)
+        repeat = f", repeat {len(cell.passes)}" if len(cell.passes) > 1 else ""
+        events.say(f"{source}: {cell.name}{repeat} ({one.reported.tool})")
+        for damage in one.reported.damaged:
+            events.warn(f"{source}: {damage}.")
+    if info.kind == "import":
+        placer.info.services = _in_reading_order(placer.info.services)
+    assign_baselines(placer.info.services)
+    return placer
+
+
+def _in_reading_order(services: Sequence[Service]) -> list[Service]:
+    """A stock build before the one that speculates, and each baseline before its rivals, by k."""
+    engines = [service.engine for service in services]
+    speculating = {service.engine for service in services if service.spec_method}
+    return sorted(
+        services,
+        key=lambda one: (
+            one.engine in speculating,
+            engines.index(one.engine),
+            one.spec_method or "",
+            one.spec_tokens or 0,
+        ),
+    )
+
+
+def _write(run: RunDir, placer: Placer, sources: Sequence[Source]) -> None:
+    if run.exists:
+        run.write_info(placer.info)
+    else:
+        RunDir.create(placer.info, [], run.path)
+    used = {one.reported.source_file for cell in placer.changed for one in cell.passes if one.reported}
+    for source in sources:
+        if run.relative(path := _copy_path(run, source)) in used:
+            run.write(path, source.content)
+    for cell in {cell.name: cell for cell in placer.changed}.values():
+        run.write_cell(cell)

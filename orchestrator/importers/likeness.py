@@ -1,0 +1,44 @@
+"""Whether two measurements are one run, repeats of one cell, or unlike."""
+
+import math
+
+from orchestrator.analysis.imported.reading import mean_tokens, sent
+from orchestrator.model.reported import Reported, Settings
+
+_MIN_SHARED_FIGURES = 2
+_SAME_PROMPTS = 0.1  # the most that the mean prompt length of two repeats may differ by
+# A sweep often sends more prompts at a higher load, and is one workload all the same.
+_WORKLOAD_KEYS = ("dataset", "input_tokens", "max_tokens", "temperature", "endpoint")
+
+
+def same_run(ours: Reported, theirs: Reported) -> bool:
+    """A log rounds the figures of the JSON beside it. As two repeats they would fake a tight interval."""
+    shared = ours.figures.keys() & theirs.figures.keys()
+    measured = [key for key in shared if not key.endswith("_count")]
+    return len(measured) >= min(_MIN_SHARED_FIGURES, len(ours.figures)) and all(
+        _rounds_to(ours.figures[key], theirs.figures[key]) for key in shared
+    )
+
+
+def _rounds_to(one: float, other: float) -> bool:
+    decimals = min(len(f"{value:.6f}".rstrip("0").partition(".")[2]) for value in (one, other))
+    # Milliseconds that were printed as seconds have lost digits, or all that they had before the point.
+    return abs(one - other) <= 0.501 * 10**-decimals and (
+        decimals > 0 or math.isclose(one, other, rel_tol=0.004)
+    )
+
+
+def same_workload(ours: Settings, theirs: Settings) -> bool:
+    """What only one side says is no difference."""
+    pairs = [(getattr(ours, key), getattr(theirs, key)) for key in _WORKLOAD_KEYS]
+    return ours.case == theirs.case and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def are_repeats(ours: Reported, theirs: Reported) -> bool:
+    lengths = mean_tokens(ours, "input"), mean_tokens(theirs, "input")
+    return (
+        ours.tool == theirs.tool
+        and same_workload(ours.settings, theirs.settings)
+        and sent(ours) == sent(theirs)
+        and (not lengths[0] or not lengths[1] or math.isclose(lengths[0], lengths[1], rel_tol=_SAME_PROMPTS))
+    )

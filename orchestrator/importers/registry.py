@@ -1,0 +1,50 @@
+"""The formats that we read."""
+
+from orchestrator.importers.document import Document
+from orchestrator.importers.formats import (
+    aiperf_json,
+    case_suite,
+    evalscope_json,
+    evalscope_text,
+    guidellm_json,
+    sglang_json,
+    sglang_table,
+    sglang_text,
+    summary_csv,
+    summary_json,
+    sweep_json,
+    vllm_json,
+    vllm_text,
+)
+from orchestrator.importers.measurement import Measurement
+
+# A file may hold several, as a log does that prints a table and then the JSON.
+FORMATS = (
+    vllm_json,
+    vllm_text,
+    sglang_json,
+    sglang_text,
+    sglang_table,
+    evalscope_json,
+    evalscope_text,
+    guidellm_json,
+    aiperf_json,
+    summary_json,
+    summary_csv,
+    sweep_json,
+    case_suite,
+)
+
+
+def read_measurements(document: Document) -> list[Measurement]:
+    found = [one for module in FORMATS for one in module.read(document)]
+    kept = [one for one in found if one.reported.figures]
+    if kept:  # a row that is damaged throughout makes no cell, but must not go unmentioned
+        kept[0].reported.damaged += [
+            note for one in found if not one.reported.figures for note in one.reported.damaged
+        ]
+    return kept
+
+
+def titles() -> str:
+    return "; ".join(module.TITLE for module in FORMATS)
