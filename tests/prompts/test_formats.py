@@ -30,6 +30,10 @@ def texts(drawn):
         '[{"role": "user", "content": "a, b"}]\n[{"role": "user", "content": "c"}]',
         'id,prompt\n1,"a, b"\n2,c\n',
         "Prompts\n\nid; Prompt \n1;a, b\n;\n2;c\n",
+        'Prompts,,\n,,\nid,prompt,note\n1,"a, b",\n2,c,\n',
+        "Questions;\n;\nprompt;\na, b;\nc;\n",
+        "| id | prompt |\n|---|:--|\n| 1 | a, b |\n| 2 | c |\n",
+        '```csv\nprompt\n"a, b"\nc\n```\n',
         "sep=|\nid|prompt\n1|a, b\n2|c\n",
         "question\tanswer\na, b\tx\nc\ty\n",
         "prompt\na, b\nc\n",
@@ -47,6 +51,10 @@ def test_the_format_is_told_from_the_content(draw, write, content):
 @pytest.mark.parametrize("first", ["[INST] hello", "{name} is who?", "Define word, question, answer"])
 def test_plain_text_is_not_mistaken_for_json_or_a_table(draw, write, first):
     assert texts(draw(write(f"{first}\none\u2028line\n"))) == sorted([first, "one\u2028line"])
+
+
+def test_a_prompt_of_one_word_is_not_taken_for_the_header(draw, write):
+    assert texts(draw(write("Prompts\nprompt\na\nQuestion\nc\n", "a.csv"))) == ["Question", "a", "c"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
@@ -88,6 +96,9 @@ def test_half_an_emoji_is_replaced(draw, write):
         ("a.csv", 'id,prompt\n1,"a\nb"\n2,c,d\n', "line 4: 3 cells"),
         ("a.csv", 'id,prompt\n1,"a\n2,b\n', "line 2: a quote"),
         ("a.csv", "id,title\n1,a\n", "no prompt column"),
+        ("a.csv", "id,turns\n1,['a']\n", "line 2: `turns` starts like a JSON list"),
+        ("a", "| prompt |\n|---|\n| a | b |\n", "line 3: 2 cells under 1"),
+        ("a.txt", 'My set\n{"prompt": "a"}\n{"prompt": "b"}\n', "line 1: not valid JSON"),
         ("a", "", "no prompts"),
         ("a", b"PAR1\0", "Parquet"),
         ("a", gzip.compress(b"a\nb\n", mtime=0)[:-6], "cannot be read"),
@@ -126,7 +137,21 @@ def test_any_text_survives_a_table(draw, write, prompts, delimiter):
     assert texts(draw(write(table.getvalue(), "a.csv"))) == sorted(set(prompts))
 
 
-@given(st.text('[]{}",:;\n\\a1 ') | st.binary(), st.sampled_from(["a", "a.csv", "a.json"]))
+LINES = PROMPTS.map(lambda some: [one.replace("\n", " ") for one in some])
+
+
+@given(LINES, st.sampled_from(["\n", "\r\n", "\r", "\n\n"]), st.sampled_from(["utf-8", "utf-16"]))
+def test_any_line_survives_plain_text(draw, write, prompts, end, encoding):
+    assert texts(draw(write(end.join(prompts).encode(encoding)))) == sorted(set(prompts))
+
+
+@given(st.lists(st.text('a|\\",- ').map("<{}>".format), min_size=1), st.sampled_from(["|", ""]))
+def test_any_line_survives_a_markdown_table(draw, write, prompts, edge):
+    rows = ["id | prompt", "--- | ---", *("1 | " + one.replace("|", "\\|") for one in prompts)]
+    assert texts(draw(write("".join(f"{edge}{row}{edge}\n" for row in rows)))) == sorted(set(prompts))
+
+
+@given(st.text('[]{}",:;|-\n\\a1 ') | st.binary(), st.sampled_from(["a", "a.csv", "a.json"]))
 def test_garbage_gives_prompts_or_a_plain_error(draw, write, content, name):
     try:
         assert draw(write(content, name)).prompts

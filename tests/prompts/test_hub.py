@@ -6,8 +6,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from orchestrator.load.prompts.hub import parse_address
+from orchestrator.load.prompts.hub import HubFile, parse_address
 from orchestrator.load.prompts.tokenizer import load_tokenizer
 from orchestrator.model.errors import InputError
 
@@ -99,3 +101,12 @@ def test_a_tokenizer_comes_from_a_file_or_folder_and_never_truncates(tmp_path):
         load_tokenizer(str(file))
     file.write_text(TOKENIZER)
     assert load_tokenizer(str(tmp_path)).encode("a b a").ids == [1, 0, 1]
+
+
+NAMES = st.text("aB1-_", min_size=1)
+
+
+@given(st.sampled_from(["dataset", "model"]), NAMES, st.none() | NAMES, st.lists(NAMES, min_size=1))
+def test_an_address_is_read_as_it_was_written(kind, name, revision, folders):
+    file = HubFile(kind, f"org/{name}", revision, "/".join(folders))
+    assert parse_address(str(file)) == file

@@ -38,7 +38,13 @@ def _records(source: Source) -> Iterator[tuple[int, Any]]:
     if whole_lines and source.suffix in TABLE_SUFFIXES:
         cause = f"no prompt column in {whole_lines[0][:80]!r}; name a column prompt, question or text"
         raise source.error(1, cause)
-    if source.suffix in _JSON_SUFFIXES or (whole_lines and all(map(_JSON_STRING.fullmatch, whole_lines))):
+    if source.suffix in _JSON_SUFFIXES or _are_json(whole_lines):
         return json_records(source)
     numbered = enumerate(map(str.strip, source.lines()), 1)
     return ((number, line) for number, line in numbered if line and not FENCE.fullmatch(line))
+
+
+def _are_json(lines: list[str]) -> bool:
+    """Records under a title count too: as plain text they would be sent whole, braces and all."""
+    records = sum(line.startswith('{"') and line.endswith("}") for line in lines)
+    return records > len(lines) / 2 or (bool(lines) and all(map(_JSON_STRING.fullmatch, lines)))

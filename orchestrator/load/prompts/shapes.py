@@ -63,7 +63,7 @@ def to_candidate(record: Any) -> Candidate | None:
         raise BadRecord(f"no prompt field (found: {found}); use prompt, question, text, messages or turns")
     name = next((name for name in present if fields[name] not in (None, "")), present[0])
     value = fields[name]
-    if name in _CHAT_FIELDS and isinstance(value, str) and value.startswith(('["', "[{")):
+    if name in _CHAT_FIELDS and isinstance(value, str) and value.startswith(('["', "['", "[{")):
         value = _embedded_list(name, value)
     if isinstance(value, list):
         return _from_turns(name, value, category)
@@ -86,7 +86,9 @@ def _embedded_list(name: str, cell: str) -> Any:
     try:
         return json.loads(cell)
     except (ValueError, RecursionError):
-        raise BadRecord(f"`{name}` starts like a JSON list but is not one") from None
+        raise BadRecord(
+            f"`{name}` starts like a JSON list but is not one; export the data as JSONL"
+        ) from None
 
 
 def _from_fields(fields: dict[str, Any], name: str) -> list[Message]:
