@@ -5,6 +5,7 @@ Scalars stay text: only the field's type can say whether `010` or `on` is a numb
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,7 @@ MAX_VALUES = 30_000
 MAX_DEPTH = 40
 TOO_LARGE = f"holds more than {MAX_VALUES:,} values or 1 MB of text, counting what its aliases repeat."
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_CURLY_QUOTED = re.compile("[\u201c\u201e].*[\u201c\u201d]|\u2018.*\u2019")
 _TAGS = (
     "!",
     *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")),
@@ -130,6 +132,8 @@ class _Builder:
 def _scalar(line: Line, written: str, plain: bool) -> Scalar:
     if "\0" in written:
         return Scalar(line, "?", written, plain, "holds a NUL character.")
+    if plain and _CURLY_QUOTED.fullmatch(written):
+        return Scalar(line, written, written, plain, "is in curly quotes; type straight ones.")
     try:
         return Scalar(line, expand(written) if "$" in written else written, written, plain)
     except ValueError as error:
@@ -190,6 +194,11 @@ def _decode(raw: bytes) -> str:
     try:
         return raw.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
+        # A legacy code page does no harm in comments. There, the tree is the same without its bytes.
+        marked, dropped = (raw.decode(encoding, how).lstrip("\ufeff") for how in ("replace", "ignore"))
+        with suppress(UnreadableError):
+            if parse(_unfenced(marked)) == parse(_unfenced(dropped)):
+                return marked
         line = raw.count(b"\n", 0, error.start) + 1
         raise UnreadableError(line, "is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 

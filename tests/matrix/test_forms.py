@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.matrix.json_schema import json_schema
 from orchestrator.matrix.read import read_matrix
-from orchestrator.matrix.scalars import parse_duration
+from orchestrator.matrix.scalars import parse_duration, parse_float, parse_int, parse_untyped
 from orchestrator.matrix.schema import Engine, Matrix, Method, Workload
 from orchestrator.matrix.variables import expand
 
@@ -47,6 +47,13 @@ def test_ordinary_forms_pass_the_reader_and_the_json_schema(good, text, key, exp
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_files_saved_on_windows_are_read(good, encoding):
     assert good("name: a\r\nmodel: modèle\r", encoding=encoding).model == "modèle"
+
+
+@pytest.mark.parametrize(
+    ("comment", "encoding"), [("café €", "cp1252"), ("模型", "gbk"), ("表", "shift_jis")]
+)
+def test_a_comment_may_be_in_a_legacy_code_page(good, comment, encoding):
+    assert good(f"# {comment}\nmodel: org/a  # {comment}", encoding=encoding).model == "org/a"
 
 
 def test_args_and_env_keep_the_text_as_written(good):
@@ -103,6 +110,12 @@ def test_doubling_dollars_keeps_any_text(text):
 @given(st.integers(0, 99), st.integers(0, 99), st.integers(0, 99))
 def test_the_parts_of_a_duration_add_up(hours, minutes, seconds):
     assert parse_duration(f"{hours}h{minutes} min {seconds}s") == hours * 3600 + minutes * 60 + seconds
+
+
+@given(st.integers(-(10**18), 10**18), st.floats(allow_nan=False, allow_infinity=False))
+def test_a_number_is_read_as_it_was_written(whole, real):
+    assert parse_int(f"{whole:_}") == parse_untyped(str(whole)) == whole
+    assert parse_float(repr(real)) == parse_untyped(repr(real)) == real
 
 
 def test_the_starter_is_valid():

@@ -33,6 +33,7 @@ from orchestrator.model.secrets import scrub
         ("engines: {a: {args: it's}}", "1: engines.a.args: cannot be split"),
         ("model: ${NOT_SET_ANYWHERE}", "1: model: not set in the environment: NOT_SET_ANYWHERE."),
         ("startup_timeout: 1:30", "1: startup_timeout: expected a duration"),
+        ("model: \u201corg/m\u201d", "1: model: is in curly quotes"),
         ("gpus: -1", "1: gpus: must be at least 0"),
     ],
 )
@@ -102,6 +103,22 @@ def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, cause):
 def test_a_path_that_is_no_file_is_refused(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         read_matrix(tmp_path / name)
+
+
+def test_a_value_in_a_legacy_code_page_is_not_guessed(read):
+    with pytest.raises(InputError, match=r"m.yaml:1: is not UTF-8"):
+        read("model: modèle", encoding="cp1252")
+
+
+@given(st.text("a1:-[]{},&*!<|#'\"\n\t ").map(str.encode) | st.binary())
+def test_garbage_gives_messages_that_name_the_file(tmp_path_factory, content):
+    path = tmp_path_factory.getbasetemp() / "garbage.yaml"
+    path.write_bytes(content)
+    try:
+        problems = read_matrix(path).problems
+    except InputError as error:
+        problems = [str(error)]
+    assert problems and all("garbage.yaml" in problem for problem in problems)
 
 
 def test_a_definition_is_read_like_a_matrix(tmp_path):
