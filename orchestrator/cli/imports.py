@@ -21,8 +21,8 @@ def import_files(
 ) -> None:
     """Add other tools' results to a run directory, and audit them."""
     from orchestrator.cli.display import Display
+    from orchestrator.importers.cells.labels import read_labels
     from orchestrator.importers.importing import import_results
-    from orchestrator.importers.labels import read_labels
 
     run = import_results(files, out, read_labels(engine, spec_method, spec_tokens), Display())
     from orchestrator.report.build import build_report

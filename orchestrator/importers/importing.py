@@ -5,9 +5,9 @@ from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from orchestrator.importers.labels import Labels, labelled, service_of
+from orchestrator.importers.cells.labels import Labels, labelled, service_of
+from orchestrator.importers.cells.placing import Placer
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.placing import Placer
 from orchestrator.importers.sources import Source, read_sources, safe_name
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events

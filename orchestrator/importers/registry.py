@@ -1,6 +1,5 @@
 """The formats that we read."""
 
-from orchestrator.importers.document import Document
 from orchestrator.importers.formats import (
     aiperf_json,
     case_suite,
@@ -17,6 +16,7 @@ from orchestrator.importers.formats import (
     vllm_text,
 )
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing.document import Document
 
 # A file may hold several, as a log does that prints a table and then the JSON.
 FORMATS = (

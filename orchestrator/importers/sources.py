@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing.document import Document, open_document
 from orchestrator.importers.registry import read_measurements, titles
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events

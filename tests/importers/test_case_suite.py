@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import case_suite
+from orchestrator.importers.parsing.document import Document, open_document
 
 
 def test_the_pasted_suite_gives_its_two_cases(samples):

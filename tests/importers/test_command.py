@@ -5,9 +5,9 @@ import json
 import pytest
 
 import orchestrator
-from orchestrator.importers.document import MAX_BYTES
+from orchestrator.importers.cells.labels import read_labels
 from orchestrator.importers.importing import import_results
-from orchestrator.importers.labels import read_labels
+from orchestrator.importers.parsing.document import MAX_BYTES
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from tests.support.cli import orchestrate, read_json, rows

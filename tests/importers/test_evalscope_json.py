@@ -5,8 +5,8 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import evalscope_json
+from orchestrator.importers.parsing.document import Document, open_document
 
 FILES = Path(__file__).parent / "files/evalscope"
 OLD = {

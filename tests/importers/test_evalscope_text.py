@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import evalscope_text
+from orchestrator.importers.parsing.document import Document, open_document
 
 LOG = (Path(__file__).parent / "files/evalscope/sweep_console.txt").read_text(encoding="utf-8")
 REPORT = LOG[LOG.index("╭") :]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats.guidellm_json import read
+from orchestrator.importers.parsing.document import Document, open_document
 
 REAL = Path(__file__).parent / "files/guidellm_0.8.1.json"
 

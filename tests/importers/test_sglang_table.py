@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import open_document
 from orchestrator.importers.formats import sglang_table, sglang_text, vllm_text
+from orchestrator.importers.parsing.document import open_document
 from tests.support.serving import document, figures, saved, savings
 
 HEADINGS = [

@@ -1,7 +1,7 @@
 from hypothesis import given
 
-from orchestrator.importers.document import open_document
 from orchestrator.importers.formats import sglang_text, vllm_text
+from orchestrator.importers.parsing.document import open_document
 from tests.support.serving import block, document, figures, saved, savings
 
 ROWS = {

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import case_suite, summary_csv, summary_json, sweep_json
+from orchestrator.importers.parsing.document import Document, open_document
 from tests.support.cli import ROOT
 
 HEADER = "service;concurrency;output_throughput;mean_ttft_ms\n"

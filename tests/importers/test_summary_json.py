@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import summary_json
+from orchestrator.importers.parsing.document import Document, open_document
 
 ROW = {"service": "a", "spec_method": None, "concurrency": 4, "output_throughput": 10.5}
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import sweep_json
+from orchestrator.importers.parsing.document import Document, open_document
 
 
 def test_the_sweep_gives_a_row_for_each_concurrency(samples):

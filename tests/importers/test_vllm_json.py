@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from orchestrator.importers.document import open_document
 from orchestrator.importers.formats import sglang_json, vllm_json
+from orchestrator.importers.parsing.document import open_document
 from tests.support.serving import FILES, document
 
 REAL = json.loads((FILES / "vllm_bench.json").read_text())

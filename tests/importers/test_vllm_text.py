@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document, open_document
 from orchestrator.importers.formats import sglang_json, sglang_table, sglang_text, vllm_json, vllm_text
+from orchestrator.importers.parsing.document import Document, open_document
 from tests.support.serving import FILES, block, document, figures, saved, savings
 
 REAL = (FILES / "vllm_bench.txt").read_text()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from orchestrator.importers.document import Document
+from orchestrator.importers.parsing.document import Document
 
 FILES = Path(__file__).parents[1] / "importers/files"
 figures = st.integers(1, 10**8).map(lambda hundredths: hundredths / 100)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from orchestrator.importers import nested
-from orchestrator.importers.document import Document
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing import nested
+from orchestrator.importers.parsing.document import Document
 from orchestrator.model.reported import Reported, Settings
 
 TITLE = "AIPerf and GenAI-Perf JSON"

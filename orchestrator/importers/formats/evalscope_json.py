@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from orchestrator.importers.document import Document, open_document
-from orchestrator.importers.evalscope_figures import SUMMARY, Run, measurements, plain
+from orchestrator.importers.evalscope.figures import SUMMARY, Run, measurements, plain
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing.document import Document, open_document
 from orchestrator.model.errors import InputError
 
 TITLE = "evalscope benchmark_summary.json"

@@ -5,9 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from orchestrator.importers import evalscope_sweep as sweep
-from orchestrator.importers.document import Document
-from orchestrator.importers.evalscope_figures import (
+from orchestrator.importers.evalscope import sweep
+from orchestrator.importers.evalscope.figures import (
     ARGUMENTS,
     ARGUMENTS_OF_LENGTH,
     STATISTICS,
@@ -17,6 +16,7 @@ from orchestrator.importers.evalscope_figures import (
     plain,
 )
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing.document import Document
 
 TITLE = "evalscope console log or performance_summary.txt"
 _SIGN = re.compile(

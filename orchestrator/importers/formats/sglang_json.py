@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from orchestrator.importers import serving
-from orchestrator.importers.document import Document
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.serving_records import add_maxima, records
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.serving import fields as serving
+from orchestrator.importers.serving.records import add_maxima, records
 from orchestrator.model.service import UNKNOWN
 
 TITLE = "SGLang benchmark JSONL"

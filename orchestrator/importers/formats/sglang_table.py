@@ -3,10 +3,10 @@
 import csv
 import re
 
-from orchestrator.importers import serving
-from orchestrator.importers.document import Document
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.serving_labels import LABEL, field_of
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.serving import fields as serving
+from orchestrator.importers.serving.labels import LABEL, field_of
 from orchestrator.model.reported import Reported
 
 TITLE = "SGLang benchmark figures pasted as a table"

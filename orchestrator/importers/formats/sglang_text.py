@@ -1,9 +1,9 @@
 """What SGLang's serving benchmark prints."""
 
-from orchestrator.importers.document import Document
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.serving import SGLANG
-from orchestrator.importers.serving_console import read_blocks
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.serving.console import read_blocks
+from orchestrator.importers.serving.fields import SGLANG
 
 TITLE = "SGLang benchmark console text"
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from orchestrator.importers.document import Document
-from orchestrator.importers.keyed import Record
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.sheet_numbers import decimal_marks, resolve
-from orchestrator.importers.summary_row import NUMBER_KEYS, WHOLE_KEYS, measurements
-from orchestrator.importers.values import number
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.parsing.keyed import Record
+from orchestrator.importers.parsing.values import number
+from orchestrator.importers.summary.row import NUMBER_KEYS, WHOLE_KEYS, measurements
+from orchestrator.importers.summary.sheet_numbers import decimal_marks, resolve
 
 TITLE = "summary.csv (ours, also saved from a spreadsheet)"
 

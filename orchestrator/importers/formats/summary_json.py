@@ -2,10 +2,10 @@
 
 import re
 
-from orchestrator.importers.document import Document
-from orchestrator.importers.keyed import records
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.summary_row import measurements
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.parsing.keyed import records
+from orchestrator.importers.summary.row import measurements
 
 TITLE = "summary.json (ours, or a comparison summary)"
 

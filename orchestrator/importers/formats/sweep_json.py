@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from orchestrator.importers.document import Document
-from orchestrator.importers.keyed import Record, records
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.summary_row import put_figures
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.parsing.keyed import Record, records
+from orchestrator.importers.summary.row import put_figures
 from orchestrator.model.reported import Reported, Settings
 from orchestrator.model.service import UNKNOWN
 

@@ -4,10 +4,10 @@ import json
 from contextlib import suppress
 from datetime import datetime
 
-from orchestrator.importers import serving
-from orchestrator.importers.document import Document
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.serving_records import add_maxima, records
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.serving import fields as serving
+from orchestrator.importers.serving.records import add_maxima, records
 from orchestrator.matrix.schema import METHODS, method_name
 
 TITLE = "vllm bench serve JSON"

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from orchestrator.importers import values
-from orchestrator.importers.document import Document
+from orchestrator.importers.parsing import values
+from orchestrator.importers.parsing.document import Document
 from orchestrator.model.reported import Reported
 
 

@@ -1,9 +1,9 @@
 """A row that uses the keys of our own summary, whichever file it came in."""
 
 from orchestrator.analysis.distributions import STATISTICS
-from orchestrator.importers import values
-from orchestrator.importers.keyed import Record
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing import values
+from orchestrator.importers.parsing.keyed import Record
 from orchestrator.matrix.schema import NONE, method_name
 from orchestrator.model.cell import DEFAULT_WORKLOAD
 from orchestrator.model.reported import Reported, Settings

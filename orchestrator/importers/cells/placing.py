@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from orchestrator.importers.labels import service_of
-from orchestrator.importers.likeness import are_repeats, same_run, same_workload
+from orchestrator.importers.cells.labels import service_of
+from orchestrator.importers.cells.likeness import are_repeats, same_run, same_workload
 from orchestrator.importers.measurement import Measurement
 from orchestrator.importers.sources import safe_name
 from orchestrator.model.cell import DEFAULT_WORKLOAD, Cell, Load, Pass

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestrator.importers import values
-from orchestrator.importers.document import Document
+from orchestrator.importers.parsing import values
+from orchestrator.importers.parsing.document import Document
 from orchestrator.model.reported import Reported
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"(\s*:)?')

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from orchestrator.importers import values
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing import values
 from orchestrator.model.reported import Reported, Settings
 
 VLLM, SGLANG = "vllm bench serve", "sglang bench"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from orchestrator.importers import serving
-from orchestrator.importers.document import Document
 from orchestrator.importers.measurement import Measurement
-from orchestrator.importers.serving_arguments import arguments
-from orchestrator.importers.serving_labels import LABEL, field_of
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.serving import fields as serving
+from orchestrator.importers.serving.arguments import arguments
+from orchestrator.importers.serving.labels import LABEL, field_of
 
 _HINT = re.compile(r"benchmark\s+duration|serving benchmark result", re.IGNORECASE)
 _TITLE = re.compile(r"(?<!=)=*\s?serving benchmark result", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.importers import values
+from orchestrator.importers.parsing import values
 
 _COMMAND = re.compile(
     r"vllm\s+bench\s+serve|bench(?:mark)?_serving\b|sglang\.benchmark\.\w+|sglang\s+bench", re.IGNORECASE

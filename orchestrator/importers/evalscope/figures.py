@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestrator.importers import values
 from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing import values
 from orchestrator.model.reported import Reported, Settings
 
 Meaning = tuple[str, float]  # our key, and the factor to our unit

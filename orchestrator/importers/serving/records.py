@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from orchestrator.importers.document import Document
-from orchestrator.importers.serving import SGLANG, VLLM, Fields
+from orchestrator.importers.parsing.document import Document
+from orchestrator.importers.serving.fields import SGLANG, VLLM, Fields
 from orchestrator.model.reported import Reported
 
 _ONLY_SGLANG = {"total_output_tokens_retokenized", "mean_e2e_latency_ms", "server_info", "accept_length"}

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from orchestrator.importers.evalscope_figures import SPREADS, Meaning, Run, plain
+from orchestrator.importers.evalscope.figures import SPREADS, Meaning, Run, plain
 
 Row = tuple[int, list[str]]
 _STATISTICS = {"avg": "mean", "p50": "p50", "p90": "p90", "p99": "p99", "max": "max"}

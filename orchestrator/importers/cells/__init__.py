@@ -1,0 +1,1 @@
+"""Which service, workload and cell each measurement belongs to."""

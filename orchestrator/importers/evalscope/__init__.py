@@ -1,0 +1,1 @@
+"""What evalscope's formats share."""

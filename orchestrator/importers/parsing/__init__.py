@@ -1,0 +1,1 @@
+"""Text, numbers and JSON from a file, whichever tool wrote it."""

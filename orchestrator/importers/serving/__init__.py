@@ -1,0 +1,1 @@
+"""What the formats of vLLM's and SGLang's serving benchmarks share."""

@@ -1,0 +1,1 @@
+"""What the formats with the keys of our own summary share."""
