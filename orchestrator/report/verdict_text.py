@@ -47,7 +47,8 @@ def basis(sweeps: Sequence[Sweep]) -> list[str]:
 def _answer(one: Recommendation) -> tuple[object, ...]:
     """Neighbouring loads with the same answer share a sentence."""
     choice = one.choice and (one.choice.service.name, one.choice.meets_slo is False, _gain(one) is None)
-    return one.outcome, choice, _hopeful(one), one.unit == "once"
+    unknown_load = not (one.group.load.concurrency or one.group.load.request_rate)
+    return one.outcome, choice, _hopeful(one), one.unit == "once", unknown_load
 
 
 def _advice(run: list[Recommendation]) -> str:

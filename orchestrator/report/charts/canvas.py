@@ -129,7 +129,16 @@ def explain(figure: Figure, known: pd.DataFrame, lead: str = "", intervals: bool
         notes.append("Bars: 95% intervals; one without a cap runs off the chart.")
     if known["barred"].any():
         notes.append("Hollow: cannot win.")
-    footnote(figure, " ".join(filter(None, notes)))
+    footnote(figure, "\n".join(filter(None, [" ".join(filter(None, notes)), _stalls(known)])))
+
+
+def _stalls(known: pd.DataFrame) -> str:
+    places = [
+        f"{label(str(name), 28)} at {', '.join(f'{load:g}' for load in rows['load'])}".removesuffix(" at 0")
+        for name, rows in known[known["stalled"]].groupby("service", sort=False)
+    ]
+    more = f"; {len(places) - 2} more" if len(places) > 2 else ""
+    return f"Distorted by a stall: {'; '.join(places[:2])}{more}." if places else ""
 
 
 def footnote(figure: Figure, text: str) -> None:

@@ -46,6 +46,7 @@ def _row(result: Result) -> dict[str, object]:
         "kind": "rate" if load.request_rate else "concurrency",
         "load": result.level,
         "place": str(load),
+        "stalled": result.figures.stalled,
         "throughput": result.throughput or None,
         "user_speed": 1000 / tpot if tpot else None,
         "positions": (result.figures.acceptance_by_position or None) if usable else None,
