@@ -5,14 +5,14 @@ from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from orchestrator.importers.cells.labels import Labels, labelled, service_of
+from orchestrator.importers.cells.labels import Labels, labelled
 from orchestrator.importers.cells.placing import Placer
 from orchestrator.importers.measurement import Measurement
 from orchestrator.importers.sources import Source, read_sources, safe_name
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import RunInfo, timestamp
-from orchestrator.model.service import Service, assign_baselines
+from orchestrator.model.service import UNKNOWN, Service, assign_baselines
 from orchestrator.store.rundir import RunDir, check_unused
 
 
@@ -21,7 +21,7 @@ def import_results(paths: Sequence[str], out: Path, labels: Labels, events: Even
     if not run.exists:
         check_unused(out)
     sources = read_sources(paths, out, events)
-    measurements = [one for source in sources for one in _stamped(source, labels, run)]
+    measurements = labelled([one for source in sources for one in _stamped(source, run)], labels)
     with run.owned() if run.exists else nullcontext():
         info = run.read_info() if run.exists else _new_info(out, measurements)
         if any(one.simulated != info.simulated for one in measurements):
@@ -29,17 +29,21 @@ def import_results(paths: Sequence[str], out: Path, labels: Labels, events: Even
         # A trial shows whether there will be several workloads, which then all get telling names.
         several = len(_place(run, info, measurements, False, Events()).info.workloads) > 1
         placer = _place(run, info, measurements, several, events)
+        if labels.spec_method and any(one.spec_method == UNKNOWN for one in measurements):
+            events.warn(
+                f"--spec-method {labels.spec_method} is not applied where the draft counters contradict it."
+            )
         if placer.changed:
             _write(run, placer, sources)
     return run
 
 
-def _stamped(source: Source, labels: Labels, run: RunDir) -> list[Measurement]:
+def _stamped(source: Source, run: RunDir) -> list[Measurement]:
     for index, one in enumerate(source.measurements):
         one.reported.source_name = source.name
         one.reported.source_file = run.relative(_copy_path(run, source))
         one.reported.identity = f"{source.digest[:16]}/{index}"
-    return [labelled(one, labels) for one in source.measurements]
+    return source.measurements
 
 
 def _copy_path(run: RunDir, source: Source) -> Path:
@@ -63,7 +67,7 @@ def _place(
     for one in measurements:
         source = one.reported.source_name
         if holder := placer.holder(one):
-            relabelled = holder.service != service_of(one).name
+            relabelled = one.spec_method not in (UNKNOWN, placer.info.service(holder.service).spec_method)
             hint = " To label it otherwise, import it into a new directory." if relabelled else ""
             events.say(f"{source}: already there as {holder.name}.{hint}")
             continue
@@ -72,10 +76,24 @@ def _place(
         events.say(f"{source}: {cell.name}{repeat} ({one.reported.tool})")
         for damage in one.reported.damaged:
             events.warn(f"{source}: {damage}.")
+        if one.warnings:
+            events.warn(
+                f"{source}: {cell.name} had {', '.join(one.warnings)}. Only its figures are imported."
+            )
     if info.kind == "import":
         placer.info.services = _in_reading_order(placer.info.services)
+    _pair_by_options(placer.info.services)
     assign_baselines(placer.info.services)
     return placer
+
+
+def _pair_by_options(services: Sequence[Service]) -> None:
+    """Where a sweep varied other flags too, a speedup is over the baseline that ran with the same."""
+    plain = [one for one in services if one.spec_method is None and one.options]
+    for service in services:
+        for other in plain:
+            if other.engine == service.engine and other.options.items() <= service.options.items():
+                service.baseline = other.name
 
 
 def _in_reading_order(services: Sequence[Service]) -> list[Service]:

@@ -1,6 +1,7 @@
 """One measurement, as a format's reader hands it over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from orchestrator.model.reported import Reported
 from orchestrator.model.service import UNKNOWN
@@ -17,5 +18,11 @@ class Measurement:
     spec_tokens: int | None = None
     model: str | None = None
     draft_model: str | None = None
+    options: dict[str, Any] = field(
+        default_factory=dict
+    )  # the server's other flags, where a sweep varied them
+    numbered: bool = False  # its tool says that it is one of several repeats
+    file_name: str = ""  # what to call it if nothing says what ran
+    warnings: list[str] = field(default_factory=list)  # the codes that a summary of ours gave it
     started_at: str | None = None
     simulated: bool = False

@@ -14,6 +14,7 @@ from orchestrator.importers.registry import read_measurements, titles
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.secrets import scrub_foreign
+from orchestrator.store.rundir import RunDir
 
 _MAX_FILES = 10_000
 
@@ -24,6 +25,7 @@ class Source:
     digest: str
     content: bytes  # to keep: the file itself, unless it holds a secret
     measurements: list[Measurement]
+    cause: str  # why it may hold none
 
 
 def read_sources(paths: Sequence[str], out: Path, events: Events) -> list[Source]:
@@ -37,7 +39,8 @@ def read_sources(paths: Sequence[str], out: Path, events: Events) -> list[Source
             problems += error.problems
             continue
         if not any(source.measurements for source in found):
-            problems.append(f"{given}: holds no results that we can read.")
+            cause = found[0].cause if files is None else ""
+            problems.append(f"{given}: holds no results that we can read{cause}.")
             unreadable = True
         sources += [source for source in found if source.measurements]
     if problems:
@@ -53,11 +56,25 @@ def _expand(given: str, out: Path) -> list[Path] | None:
         return None
     elif not (roots := glob.glob(given, recursive=True)):  # noqa: PTH207 (it may be absolute)
         raise InputError(f"{given}: matches no file.")
-    files = [path for root in map(Path, roots) for path in (root.rglob("[!.]*") if root.is_dir() else [root])]
+    files = [path for root in map(Path, roots) for path in _files_in(root)]
     files = [path for path in files if path.is_file() and not path.resolve().is_relative_to(out.resolve())]
     if len(files) > _MAX_FILES:
         raise InputError(f"{given}: holds over {_MAX_FILES:,} files. Name the results more narrowly.")
     return sorted(set(files))
+
+
+def _files_in(root: Path) -> list[Path]:
+    """Of a run directory, only the summary: its sources would bring every run a second time."""
+    if not root.is_dir():
+        return [root]
+    files = list(root.rglob("[!.]*"))
+    runs = [
+        run
+        for run in map(RunDir, {path.parent for path in files})
+        if run.exists and run.summary_json in files
+    ]
+    others = [path for path in files if not any(path.is_relative_to(run.path) for run in runs)]
+    return others + [run.summary_json for run in runs]
 
 
 def _read_some(files: Sequence[Path], events: Events) -> list[Source]:
@@ -70,7 +87,9 @@ def _read_some(files: Sequence[Path], events: Events) -> list[Source]:
             continue
         if source.measurements:
             found.append(source)
-        else:
+        elif source.cause and path.suffix.lower() in (".json", ".jsonl"):
+            events.warn(f"{path}: is passed over{source.cause}.")
+        elif path.name not in passed_over:
             passed_over.append(path.name)
     if found and passed_over:
         more = f" and {len(passed_over) - 8} more" if len(passed_over) > 8 else ""
@@ -82,7 +101,8 @@ def _source(document: Document) -> Source:
     measurements = read_measurements(document)
     clean = scrub_foreign(document.text) if measurements else document.text
     content = document.raw if clean == document.text else clean.encode(errors="replace")
-    return Source(document.name, hashlib.sha256(document.raw).hexdigest(), content, measurements)
+    cause = "".join(f": the JSON from line {line} is cut off or broken" for line in document.json.broken[:1])
+    return Source(document.name, hashlib.sha256(document.raw).hexdigest(), content, measurements, cause)
 
 
 def safe_name(text: str) -> str:

@@ -39,6 +39,6 @@ def test_a_damaged_value_is_noted_with_its_own_line():
 
 
 def test_rows_lost_to_broken_json_are_reported():
-    text = json.dumps([ROW] * 3, indent=2).replace("10.5", "10.5.5", 1)
+    text = json.dumps([ROW] * 3, indent=2).replace("10.5", '10.5"', 1)
     first, _ = summary_json.read(Document("s", text.encode()))
     assert "1 more could not be read" in first.reported.damaged[0]

@@ -50,6 +50,10 @@ def _facts(info: RunInfo, result: Result) -> dict[str, object]:
     facts: dict[str, object] = {"tool": OWN_TOOL, "model": result.service.model}
     if reports := result.figures.reports:
         count = sent(reports[0])
+        flags = [
+            f"{name}={value}" for name, value in result.service.options.items() if "speculative" not in name
+        ]
+        facts["server flags"] = " ".join(flags) or "the defaults" if info.kind == "import" else None
         facts |= {"tool": reports[0].tool, "prompt count": count and round(count)}
         return facts | reports[0].settings.model_dump(exclude={"num_prompts"})
     counts = [one.totals.request_count for one in result.figures.passes]

@@ -1,20 +1,16 @@
 """Which service a measurement belongs to."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+from orchestrator.importers.cells.file_names import file_names
+from orchestrator.importers.cells.likeness import drafted
 from orchestrator.importers.measurement import Measurement
 from orchestrator.importers.sources import safe_name
 from orchestrator.matrix.schema import METHODS, NONE, method_name
 from orchestrator.matrix.suggest import nearest
 from orchestrator.model.errors import InputError
 from orchestrator.model.service import UNKNOWN, Service
-
-# Such as c16, concurrency-4, 8qps or a time stamp: what differs between the files of one sweep.
-_LOAD_IN_A_NAME = re.compile(
-    r"(?i)(?<![a-z0-9])((c|conc|concurrency|parallel|rate)[-_]?\d+|(inf|[\d.]+)qps|\d{8}[-_]\d{6})(?![a-z0-9])"
-)
 
 
 @dataclass(frozen=True)
@@ -37,8 +33,30 @@ def read_labels(engine: str | None, method: str | None, k: int | None) -> Labels
     return Labels(engine, method, k)
 
 
-def labelled(one: Measurement, labels: Labels) -> Measurement:
-    """The user's word goes before what a file implies, but not before a file that names its services."""
+def labelled(measurements: Sequence[Measurement], labels: Labels) -> list[Measurement]:
+    """The user's word goes before the files', unless they show that it cannot hold for all of them."""
+    names = file_names(one.reported.source_name for one in measurements)
+    rivals = len({(one.spec_method, one.spec_tokens) for one in measurements}) > 1
+    counting = {one.reported.tool for one in measurements if drafted(one.reported)}
+    return [
+        _labelled(
+            replace(one, file_name=names[one.reported.source_name]),
+            _fitting(one, labels, one.reported.tool in counting) if rivals else labels,
+        )
+        for one in measurements
+    ]
+
+
+def _fitting(one: Measurement, labels: Labels, drafts_counted: bool) -> Labels:
+    """Only what the file leaves open, and does not speak against."""
+    misfit = drafts_counted and drafted(one.reported) == (labels.spec_method == NONE)
+    if one.spec_method == UNKNOWN and misfit:
+        return Labels(labels.engine)
+    method = labels.spec_method if one.spec_method == UNKNOWN else None
+    return Labels(labels.engine, method, one.spec_tokens or labels.spec_tokens)
+
+
+def _labelled(one: Measurement, labels: Labels) -> Measurement:
     if one.service and one.spec_method != UNKNOWN:
         return one
     method = one.spec_method if labels.spec_method is None else labels.spec_method
@@ -49,21 +67,22 @@ def labelled(one: Measurement, labels: Labels) -> Measurement:
 
 
 def service_of(one: Measurement) -> Service:
+    flags = "".join(f"-{name.rpartition('.')[2]}-{value}" for name, value in one.options.items())
     if one.service:
         name = one.service
     elif one.spec_method == UNKNOWN:
         # Two files that say nothing may be a baseline and its rival, so each keeps its own name.
-        name = re.sub(r"([-_])[-_]+", r"\1", _LOAD_IN_A_NAME.sub("", Path(one.reported.source_name).stem))
+        name = one.file_name
     else:
-        name = f"{one.engine}-{one.spec_method or 'nospec'}" + (
-            f"-st{one.spec_tokens}" if one.spec_tokens else ""
-        )
+        k = f"-st{one.spec_tokens}" if one.spec_tokens else ""
+        name = f"{one.engine}-{one.spec_method or 'nospec'}{k}{flags}"
     return Service(
         name=safe_name(name) or f"{safe_name(one.engine)}-{UNKNOWN}",
         engine=one.engine,
         spec_method=one.spec_method,
         spec_tokens=one.spec_tokens,
-        variant=one.spec_method,
+        variant=one.spec_method and one.spec_method + flags,
         model=one.model,
         draft_model=one.draft_model,
+        options=one.options,
     )

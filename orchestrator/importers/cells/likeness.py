@@ -16,16 +16,28 @@ def same_run(ours: Reported, theirs: Reported) -> bool:
     shared = ours.figures.keys() & theirs.figures.keys()
     measured = [key for key in shared if not key.endswith("_count")]
     return len(measured) >= min(_MIN_SHARED_FIGURES, len(ours.figures)) and all(
-        _rounds_to(ours.figures[key], theirs.figures[key]) for key in shared
+        _rounds_to(key, ours.figures[key], theirs.figures[key]) for key in shared
     )
 
 
-def _rounds_to(one: float, other: float) -> bool:
+def _rounds_to(key: str, one: float, other: float) -> bool:
     decimals = min(len(f"{value:.6f}".rstrip("0").partition(".")[2]) for value in (one, other))
-    # Milliseconds that were printed as seconds have lost digits, or all that they had before the point.
-    return abs(one - other) <= 0.501 * 10**-decimals and (
-        decimals > 0 or math.isclose(one, other, rel_tol=0.004)
-    )
+    if decimals:
+        return abs(one - other) <= 0.501 * 10.0**-decimals
+    # Times that were printed as seconds are whole milliseconds, and a latency may be whole tens.
+    if key.endswith("_ms"):
+        return abs(one - other) <= (5.01 if "e2e" in key and 0 in (one % 10, other % 10) else 0.501)
+    return abs(one - other) <= 0.501 and math.isclose(one, other, rel_tol=0.004)
+
+
+def is_fuller(ours: Reported, theirs: Reported) -> bool:
+    """Of two copies of one run, as a tool's JSON is beside its table."""
+    return ours.tool == theirs.tool and len(ours.figures) > len(theirs.figures) and not ours.damaged
+
+
+def drafted(one: Reported) -> bool:
+    """By the engine's own counters."""
+    return bool(one.figures.get("drafts"))
 
 
 def same_workload(ours: Settings, theirs: Settings) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 from orchestrator.importers.measurement import Measurement
 from orchestrator.importers.parsing.document import Document
 from orchestrator.importers.serving import fields as serving
-from orchestrator.importers.serving.records import add_maxima, records
+from orchestrator.importers.serving.records import read_records
 from orchestrator.model.service import UNKNOWN
 
 TITLE = "SGLang benchmark JSONL"
@@ -21,16 +21,13 @@ _METHODS = {
 
 
 def read(document: Document) -> list[Measurement]:
-    found = []
-    for line, record in records(document, serving.SGLANG):
-        if one := serving.measurement(serving.SGLANG, record, line):
-            server = _server_arguments(record.get("server_info"))
-            one.model = one.model or serving.text(server, "model_path")
-            if "speculative_algorithm" in server:
-                _add_speculation(one, server)
-            add_maxima(one.reported, record)
-            found.append(one)
-    return found
+    found = read_records(document, serving.SGLANG)
+    for one, record in found:
+        server = _server_arguments(record.get("server_info"))
+        one.model = one.model or serving.text(server, "model_path")
+        if "speculative_algorithm" in server:
+            _add_speculation(one, server)
+    return [one for one, _ in found]
 
 
 def _server_arguments(info: Any) -> serving.Fields:

@@ -1,33 +1,54 @@
 """Results saved by `vllm bench serve`, `vllm bench sweep` and the older benchmark_serving.py."""
 
 import json
+import re
 from contextlib import suppress
 from datetime import datetime
 
 from orchestrator.importers.measurement import Measurement
 from orchestrator.importers.parsing.document import Document
 from orchestrator.importers.serving import fields as serving
-from orchestrator.importers.serving.records import add_maxima, records
+from orchestrator.importers.serving.records import read_records
 from orchestrator.matrix.schema import METHODS, method_name
+from orchestrator.model.secrets import scrub_foreign
 
 TITLE = "vllm bench serve JSON"
 _CONFIG = "speculative_config"
+_SETTING = ("method", "num_speculative_tokens", "model")
+# Among a sweep's parameters, those that shape the load and not the server.
+_OF_THE_CLIENT = re.compile(
+    r"_.*|dataset.*|(random|sharegpt|sonnet|custom|spec_bench|prefix_repetition)_.*|(in|out)put_len"
+    r"|hf_(subset|split|name|output_len)|num_prompts|max_concurrency|request_rate|temperature|endpoint|seed"
+)
 
 
 def read(document: Document) -> list[Measurement]:
-    found = []
-    for line, record in records(document, serving.VLLM):
-        if one := serving.measurement(serving.VLLM, record, line):
-            one.service = serving.text(record, "label")
-            with suppress(ValueError):
-                date = serving.text(record, "date") or ""
-                one.started_at = datetime.strptime(date, "%Y%m%d-%H%M%S").isoformat()
-            _add_speculation(one, record)
-            if isinstance(rates := record.get("spec_decode_per_position_acceptance_rates"), list):
-                serving.add_positions(one, [(line, rate) for rate in rates])
-            add_maxima(one.reported, record)
-            found.append(one)
-    return found
+    found = read_records(document, serving.VLLM)
+    for one, record in found:
+        one.service = serving.text(record, "label")
+        with suppress(ValueError):
+            date = serving.text(record, "date") or ""
+            one.started_at = datetime.strptime(date, "%Y%m%d-%H%M%S").isoformat()
+        if "run_number" in record:
+            one.numbered, one.options = True, _swept(record)
+        _add_speculation(one, record)
+        if isinstance(rates := record.get("spec_decode_per_position_acceptance_rates"), list):
+            serving.add_positions(one, [(one.reported.line or 1, rate) for rate in rates])
+    return [one for one, _ in found]
+
+
+def _swept(record: serving.Fields) -> dict[str, str]:
+    """A sweep writes its parameters after the run's number."""
+    names = list(record)[list(record).index("run_number") + 1 :]
+    return {
+        name: scrub_foreign(f"{name}={record[name]}").partition("=")[2]
+        for name in names
+        if not (
+            name.startswith(_CONFIG)
+            or _OF_THE_CLIENT.fullmatch(name)
+            or serving.is_figure(name, serving.VLLM)
+        )
+    }
 
 
 def _add_speculation(one: Measurement, record: serving.Fields) -> None:
@@ -47,3 +68,4 @@ def _add_speculation(one: Measurement, record: serving.Fields) -> None:
             one.spec_method = method
         one.spec_tokens = serving.count(config, "num_speculative_tokens")
         one.draft_model = serving.text(config, "model")
+        one.options |= {f"{_CONFIG}.{name}": str(config[name]) for name in config if name not in _SETTING}

@@ -1,18 +1,17 @@
 """A result file as clean text, however it was saved or pasted. Line numbers stay those of the file."""
 
 import codecs
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from orchestrator.importers.parsing.json_text import Json, find_json
 from orchestrator.model.errors import InputError
 
 MAX_BYTES = 512 << 20
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\n]*\x07)|[\ufeff\u200b\x00]")
-_JSON_START = re.compile(r"^[ \t]*(?=\{|\[\s*\{)", re.MULTILINE)
 
 
 @dataclass
@@ -33,19 +32,12 @@ class Document:
         return [(number, line.strip()) for number, line in enumerate(self.text.split("\n"), 1)]
 
     @cached_property
+    def json(self) -> Json:
+        return find_json(self.text)
+
+    @property
     def json_values(self) -> list[tuple[int, Any]]:
-        """Each JSON object or list of them that starts a line, with that line. Infinity and NaN are read."""
-        decoder, text = json.JSONDecoder(), self.text
-        values, position, line = [], 0, 1
-        while found := _JSON_START.search(text, position):
-            line += text.count("\n", position, found.end())
-            try:
-                value, position = decoder.raw_decode(text, found.end())
-                values.append((line, value))
-            except (ValueError, RecursionError) as error:
-                position = max(found.end() + 1, getattr(error, "pos", len(text)))
-            line += text.count("\n", found.end(), position)
-        return values
+        return self.json.values
 
 
 def open_document(path: Path) -> Document:

@@ -57,7 +57,8 @@ def line_of(document: Document, start: int | None, path: str, value: Any) -> int
         values.number(value)
     except ValueError:
         keys, first = path.split("."), (start or 1) - 1
-        wanted = re.compile(rf'"{re.escape(keys[-1])}"\s*:\s*"?{re.escape(str(value)[:40])}', re.IGNORECASE)
+        shown = re.escape(str(value)[:40].partition(",")[0])  # mending puts a space after a comma
+        wanted = re.compile(rf'"{re.escape(keys[-1])}"\s*:\s*"?{shown}', re.IGNORECASE)
         return next((number for number, line in document.lines[first:] if wanted.search(line)), start)
     return start
 

@@ -90,6 +90,10 @@ def add_positions(one: Measurement, rates: list[tuple[int, Any]], scale: float =
         one.reported.acceptance_by_position = [rate * scale for rate in read if rate is not None]
 
 
+def is_figure(name: str, tool: str) -> bool:
+    return _summary_key(name, tool) is not None
+
+
 def text(fields: Fields, *names: str) -> str | None:
     return next((value for name in names if isinstance(value := fields.get(name), str) and value), None)
 

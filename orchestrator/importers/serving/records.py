@@ -1,25 +1,39 @@
 """The JSON records of vLLM's and SGLang's serving benchmarks."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
+from orchestrator.importers.measurement import Measurement
+from orchestrator.importers.parsing import nested
 from orchestrator.importers.parsing.document import Document
-from orchestrator.importers.serving.fields import SGLANG, VLLM, Fields
+from orchestrator.importers.serving.fields import SGLANG, VLLM, Fields, is_figure, measurement
 from orchestrator.model.reported import Reported
 
 _ONLY_SGLANG = {"total_output_tokens_retokenized", "mean_e2e_latency_ms", "server_info", "accept_length"}
 
 
-def records(document: Document, tool: str) -> Iterator[tuple[int, Fields]]:
-    for line, value in document.json_values:
-        for record in value if isinstance(value, list) else [value]:
-            if isinstance(record, dict) and _tool_of(record) == tool:
-                # A sweep adds its parameters as they were typed, with dashes or underscores.
-                yield line, {name.lstrip("-").replace("-", "_"): field for name, field in record.items()}
+def read_records(document: Document, tool: str) -> list[tuple[Measurement, Fields]]:
+    found: list[tuple[Measurement, Fields]] = []
+    for line, record in nested.objects(document):
+        if _tool_of(record) != tool:
+            continue
+        # A sweep adds its parameters as they were typed, with dashes or underscores.
+        fields = {name.lstrip("-").replace("-", "_"): field for name, field in record.items()}
+        texts = {
+            name: value for name, value in fields.items() if isinstance(value, str) and is_figure(name, tool)
+        }
+        lines = {name: nested.line_of(document, line, name, value) or line for name, value in texts.items()}
+        if one := measurement(tool, fields, line, lines):
+            _add_maxima(one.reported, fields)
+            found.append((one, fields))
+    if found:
+        found[0][0].reported.damaged += [
+            f"line {line}: the JSON is cut off or broken; it is left out" for line in document.json.broken
+        ]
+    return found
 
 
-def add_maxima(reported: Reported, record: Fields) -> None:
+def _add_maxima(reported: Reported, record: Fields) -> None:
     """The longest waits, from the per-request lists (in seconds) where those were saved."""
     errors = record.get("errors")
     failed = {at for at, error in enumerate(errors) if error} if isinstance(errors, list) else set()

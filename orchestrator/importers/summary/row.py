@@ -1,5 +1,7 @@
 """A row that uses the keys of our own summary, whichever file it came in."""
 
+import re
+
 from orchestrator.analysis.distributions import STATISTICS
 from orchestrator.importers.measurement import Measurement
 from orchestrator.importers.parsing import values
@@ -80,8 +82,13 @@ def _measurement(row: Record, reported: Reported) -> Measurement:
         engine=row.text("engine") or UNKNOWN,
         spec_method=method,
         spec_tokens=k if method else None,
+        warnings=_warnings(row),
         simulated=row.flag("simulated"),
     )
+
+
+def _warnings(row: Record) -> list[str]:
+    return re.findall(r"[a-z]+(?:-[a-z]+)*", str(row.fields.get("warnings") or "").lower())
 
 
 def _method(row: Record, k: int | None) -> str | None:
