@@ -33,8 +33,10 @@ stop_docker() {
     kill "$pid"
     for _ in $(seq 300); do
         # dockerd removes the file as its last step.
-        [ -e "$1/pid" ] || return 0
+        [ -e "$1/pid" ] || break
         sleep 0.1
     done
-    kill -KILL "$pid" 2>/dev/null || true
+    [ ! -e "$1/pid" ] || kill -KILL "$pid" 2>/dev/null || true
+    # It leaves this mount once a container has used the host's network.
+    umount "$1/exec/netns/default" 2>/dev/null || true
 }
