@@ -76,10 +76,6 @@ def _place(
         events.say(f"{source}: {cell.name}{repeat} ({one.reported.tool})")
         for damage in one.reported.damaged:
             events.warn(f"{source}: {damage}.")
-        if one.warnings:
-            events.warn(
-                f"{source}: {cell.name} had {', '.join(one.warnings)}. Only its figures are imported."
-            )
     if info.kind == "import":
         placer.info.services = _in_reading_order(placer.info.services)
     _pair_by_options(placer.info.services)

@@ -23,6 +23,5 @@ class Measurement:
     )  # the server's other flags, where a sweep varied them
     numbered: bool = False  # its tool says that it is one of several repeats
     file_name: str = ""  # what to call it if nothing says what ran
-    warnings: list[str] = field(default_factory=list)  # the codes that a summary of ours gave it
     started_at: str | None = None
     simulated: bool = False

@@ -26,4 +26,5 @@ class Reported(BaseModel):
     acceptance_by_position: list[float] | None = None
     acceptance_estimated: bool = False
     settings: Settings = Settings()
+    warnings: list[str] = []  # the codes that a summary of ours gave it
     damaged: list[str] = []  # each value that could not be read, with its line

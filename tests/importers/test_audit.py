@@ -1,5 +1,6 @@
 """The audit of imported figures, on a sound pass and on that pass with one thing wrong."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -7,9 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import orchestrator
+from orchestrator.importers.cells.labels import Labels
+from orchestrator.importers.importing import import_results
 from orchestrator.model.cell import Pass
+from orchestrator.model.events import Events
 from orchestrator.model.reported import Reported, Settings
 from orchestrator.report import build, summary
+from tests.support.cli import read_json
 from tests.support.runs import RunBuilder
 
 # 8 users, 200 tokens an answer, 50 + 199 × 10 ms a request.
@@ -79,3 +85,17 @@ def test_any_subset_of_figures_gives_a_report_and_invents_none(figures, baseline
     with tempfile.TemporaryDirectory() as folder:
         row = build.build_report(pair(Path(folder), figures, baseline), redraw=False).rows[1]
     assert {key: row[key] for key in KEYS if row[key] is not None} == figures
+
+
+def test_our_own_summary_keeps_its_warnings_and_adds_nothing_to_its_own_run(tmp_path):
+    builder = RunBuilder(tmp_path / "run")
+    builder.measured(builder.service(), 100)
+    builder.measured(builder.service(method="ngram", k=3), 200)
+    build.build_report(builder.run, redraw=False)
+    rows = read_json(builder.run.summary_json)
+    rows[1]["warnings"] = ["outputs-diverge"]
+    (tmp_path / "sent.json").write_text(json.dumps(rows))
+    for out in (tmp_path / "new", builder.run.path):
+        import_results([str(tmp_path / "sent.json")], out, Labels(), Events())
+        assert len(orchestrator.load_run(out).summary) == 2
+    assert orchestrator.load_run(tmp_path / "new").verdict["recommendations"][0]["service"] == "vllm-nospec"

@@ -6,6 +6,7 @@ from orchestrator.analysis.imported.reading import decoding_ms, mean_tokens, sen
 from orchestrator.analysis.result import Result
 from orchestrator.model.reported import Reported
 from orchestrator.model.service import UNKNOWN
+from orchestrator.model.warning import CATALOGUE
 
 _MIN_TOKENS_A_STEP = 1.02
 _K_ABOVE = 0.05
@@ -133,7 +134,12 @@ AUDIT: dict[str, Callable[[Reported, Result], str | None]] = {
 
 def audit(result: Result) -> dict[str, str]:
     """The symptoms by code."""
-    found = {}
+    found = {
+        code: "the summary that it came from has this warning; that run's report has the numbers"
+        for one in result.figures.reports
+        for code in one.warnings
+        if code in CATALOGUE
+    }
     for code, test in AUDIT.items():
         if messages := [message for one in result.figures.reports if (message := test(one, result))]:
             found[code] = ". In another pass, ".join(dict.fromkeys(messages))

@@ -1,5 +1,6 @@
 """Finds each measurement its cell among those that a run already has. Nothing is written here."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ class Placer:
     def holder(self, one: Measurement) -> Cell | None:
         """The cell that already has this very run. Of the two copies, it keeps the one with more figures."""
         for cell in self.cells:
+            if _sums_up(one, cell):
+                return cell
             for index, stored in enumerate(cell.passes):
                 if stored.reported and self._is_copy(one, cell, stored.reported):
                     if is_fuller(one.reported, stored.reported):
@@ -151,6 +154,13 @@ def _may_be_rivals(stored: Reported, one: Measurement) -> bool:
     if stored.source_file == one.reported.source_file:
         return _load(one) != Load() and are_repeats(stored, one.reported)
     return same_workload(stored.settings, one.reported.settings)
+
+
+def _sums_up(one: Measurement, cell: Cell) -> bool:
+    """It is this cell's own row, come back from the run's summary."""
+    seconds = sum(kept.duration_s or 0 for kept in cell.kept_passes if not kept.reported)
+    same_cell = (one.service, _load(one).tag) == (cell.service, cell.load.tag)
+    return same_cell and math.isclose(seconds, one.reported.figures.get("duration_s") or -1, rel_tol=1e-4)
 
 
 def _load(one: Measurement) -> Load:

@@ -72,6 +72,7 @@ def _measurement(row: Record, reported: Reported) -> Measurement:
     reported.settings = Settings(case=None if workload == DEFAULT_WORKLOAD else workload)
     reported.acceptance_by_position = _by_position(row, reported)
     reported.acceptance_estimated = row.flag("acceptance_estimated")
+    reported.warnings = _warnings(row)
     rate, k = row.figure("request_rate", reported) or None, row.count("spec_tokens", reported) or None
     method = _method(row, k)
     return Measurement(
@@ -82,7 +83,6 @@ def _measurement(row: Record, reported: Reported) -> Measurement:
         engine=row.text("engine") or UNKNOWN,
         spec_method=method,
         spec_tokens=k if method else None,
-        warnings=_warnings(row),
         simulated=row.flag("simulated"),
     )
 
