@@ -6,7 +6,7 @@ import typer
 def clean() -> None:
     """Remove the containers and processes that dead runs left behind, and nothing else."""
     from orchestrator.cli.display import Display
-    from orchestrator.runtimes import leftovers
+    from orchestrator.runtimes.cleanup import leftovers
 
     class Watchful(Display):
         warned = False

@@ -11,7 +11,7 @@ from orchestrator.model.errors import InputError
 
 if TYPE_CHECKING:
     from orchestrator.model.events import Events
-    from orchestrator.runner.finish import Finished
+    from orchestrator.runner.after.finish import Finished
 
 
 def run(
@@ -45,7 +45,7 @@ def run(
         from orchestrator.plan.rehearsal import rehearsal
 
         plan = plan_matrix(matrix, overrides or (), only or ())
-        from orchestrator.runner.nightly import after_run, check_references
+        from orchestrator.runner.after.nightly import after_run, check_references
         from orchestrator.runner.run import RunOptions, run_plan
 
         options = RunOptions(
@@ -61,7 +61,7 @@ def run(
 def _notifying(job: "Callable[[Events], Finished]", url: str, matrix: str, events: "Events") -> "Finished":
     """A night on which nothing ran is news too."""
     from orchestrator.model.secrets import remember
-    from orchestrator.runner.notify import notify_failed, notify_finished
+    from orchestrator.runner.after.notify import notify_failed, notify_finished
     from orchestrator.runner.signals import Interrupted
 
     remember(url)

@@ -8,7 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from orchestrator.model.events import Events
-    from orchestrator.runner.finish import Finished
+    from orchestrator.runner.after.finish import Finished
 
 MatrixPath = Annotated[
     Path, typer.Argument(metavar="MATRIX", help="A YAML file, or a bundled matrix's name.")

@@ -12,18 +12,18 @@ from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu, RunInfo, Slo
 from orchestrator.plan.plan import Plan
-from orchestrator.runner import preflight, resume
-from orchestrator.runner.describe import new_info
-from orchestrator.runner.fetch import fetch
-from orchestrator.runner.fingerprint import fingerprint
-from orchestrator.runner.finish import Finished, fail_cells, measure_and_report
+from orchestrator.runner.after.finish import Finished, fail_cells, measure_and_report
+from orchestrator.runner.before import preflight, resume
+from orchestrator.runner.before.describe import new_info
+from orchestrator.runner.before.fetch import fetch
+from orchestrator.runner.before.fingerprint import fingerprint
+from orchestrator.runner.before.prompts import Workloads, draw_workloads
 from orchestrator.runner.launch import Launcher
 from orchestrator.runner.order import rounds
-from orchestrator.runner.prompts import Workloads, draw_workloads
 from orchestrator.runner.retry import retrying
 from orchestrator.runner.signals import interruptible, time_budget, uninterrupted
 from orchestrator.runtimes import registry
-from orchestrator.runtimes.gpus import visible_gpus
+from orchestrator.runtimes.gpus.devices import visible_gpus
 from orchestrator.store.rundir import RESULTS, RunDir, check_unused
 
 

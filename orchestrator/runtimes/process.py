@@ -17,9 +17,9 @@ import psutil
 from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import family, owner, watchdog
 from orchestrator.runtimes.base import LOOPBACK, ServerSpec
-from orchestrator.runtimes.gpus import NO_GPU, visible_gpus
+from orchestrator.runtimes.cleanup import family, owner, watchdog
+from orchestrator.runtimes.gpus.devices import NO_GPU, visible_gpus
 from orchestrator.runtimes.logs import LogWriter
 from orchestrator.runtimes.ports import free_port, stranger_listens
 

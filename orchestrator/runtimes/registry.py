@@ -7,7 +7,7 @@ from orchestrator.runtimes.base import ALL_INTERFACES, LOOPBACK, Runtime
 
 
 def _docker(run_id: str) -> Runtime:
-    from orchestrator.runtimes.docker import DockerRuntime
+    from orchestrator.runtimes.docker.runtime import DockerRuntime
 
     return DockerRuntime(run_id)
 

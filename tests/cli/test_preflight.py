@@ -6,8 +6,8 @@ from docker.errors import APIError, ImageNotFound
 
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
-from orchestrator.runtimes import images
-from orchestrator.runtimes.locks import gpus_locked
+from orchestrator.runtimes.docker import images
+from orchestrator.runtimes.gpus.locks import gpus_locked
 from tests.support.cli import orchestrate, read_json, run_matrix, write_matrix
 from tests.support.nvml import Node
 

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from orchestrator.runtimes.family import alive
+from orchestrator.runtimes.cleanup.family import alive
 from tests.support.cli import orchestrate, rows, wait_for
 
 

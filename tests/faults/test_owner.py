@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from orchestrator.runtimes import family, owner
+from orchestrator.runtimes.cleanup import family, owner
 from tests.support.cli import ROOT, wait_for
 
 REUSED = {"orchestrate.owner.started": "0.00"}
@@ -46,7 +46,7 @@ def test_a_worker_without_mark_or_parent_is_found_by_its_session():
 @pytest.mark.docker
 def test_a_container_that_appears_after_its_owner_died_is_removed(docker_client, host_image):
     name = f"orchestrate-late-{os.urandom(4).hex()}"
-    code = f"from orchestrator.runtimes.watchdog import watch; watch({name!r}, kind='container')"
+    code = f"from orchestrator.runtimes.cleanup.watchdog import watch; watch({name!r}, kind='container')"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
     docker_client.api.create_container(host_image, ["/bin/true"], name=name)
     wait_for(lambda: not docker_client.api.containers(all=True, filters={"name": name}))

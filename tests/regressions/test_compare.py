@@ -7,8 +7,8 @@ from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu, Machine
 from orchestrator.report.build import build_report
 from orchestrator.report.nights.earlier import judge_run
-from orchestrator.runner.finish import Finished
-from orchestrator.runner.nightly import after_run
+from orchestrator.runner.after.finish import Finished
+from orchestrator.runner.after.nightly import after_run
 from tests.support.cli import orchestrate
 from tests.support.runs import RunBuilder, request
 

@@ -10,8 +10,10 @@ import pytest
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import caches, docker_engine, owner
-from orchestrator.runtimes.docker import DockerRuntime
+from orchestrator.runtimes import caches
+from orchestrator.runtimes.cleanup import owner
+from orchestrator.runtimes.docker import docker_engine
+from orchestrator.runtimes.docker.runtime import DockerRuntime
 from tests.support.docker import host_volumes
 
 pytestmark = pytest.mark.docker

@@ -9,9 +9,12 @@ from docker.errors import APIError, ImageNotFound
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import docker, docker_engine, docker_removal, registry, watchdog
+from orchestrator.runtimes import registry
 from orchestrator.runtimes.base import ServerSpec
-from orchestrator.runtimes.gpus import NO_GPU
+from orchestrator.runtimes.cleanup import watchdog
+from orchestrator.runtimes.docker import docker_engine, docker_removal
+from orchestrator.runtimes.docker import runtime as docker
+from orchestrator.runtimes.gpus.devices import NO_GPU
 
 SPEC = ServerSpec("svc", ["vllm", "serve", "m"], ["--x"], image="vllm:1", gpus=["0", "2"])
 CDI = {"DiscoveredDevices": [{"Source": "cdi", "ID": "nvidia.com/gpu=0"}]}

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from orchestrator.model.run import Gpu
-from orchestrator.runtimes.gpus import visible_gpus
+from orchestrator.runtimes.gpus.devices import visible_gpus
 
 UUIDS = ["GPU-aa11", "GPU-aa22", "GPU-bb33"]
 

@@ -9,7 +9,7 @@ import pytest
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
-from orchestrator.runtimes.locks import gpus_locked
+from orchestrator.runtimes.gpus.locks import gpus_locked
 
 HOLDER = """
 import subprocess, sys

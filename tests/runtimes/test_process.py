@@ -9,7 +9,7 @@ import pytest
 from orchestrator.model.errors import LaunchError
 from orchestrator.runtimes import registry
 from orchestrator.runtimes.base import ServerSpec
-from orchestrator.runtimes.gpus import NO_GPU
+from orchestrator.runtimes.gpus.devices import NO_GPU
 from orchestrator.runtimes.process import ProcessRuntime
 
 

@@ -26,7 +26,7 @@ def host_volumes(*extra_paths):
 @pytest.fixture(scope="session")
 def docker_client():
     from orchestrator.model.errors import LaunchError
-    from orchestrator.runtimes.docker_engine import connect
+    from orchestrator.runtimes.docker.docker_engine import connect
 
     try:
         client = connect()

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 from docker.models.containers import Container
 
-from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, explain
-from orchestrator.runtimes.family import is_exiting
+from orchestrator.runtimes.cleanup.family import is_exiting
+from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, explain
 from orchestrator.runtimes.logs import LogWriter
 from orchestrator.runtimes.ports import stranger_listens
 

@@ -12,7 +12,7 @@ from pathlib import Path
 # that is running. The pipe ends when we do, and Python starts only if the last list was not empty.
 _SCRIPT = """trap '' HUP INT TERM
 while read -r line; do running=$line; done
-[ -z "$running" ] || exec "$0" -m orchestrator.runtimes.reaper "$running"
+[ -z "$running" ] || exec "$0" -m orchestrator.runtimes.cleanup.reaper "$running"
 """
 
 
@@ -46,7 +46,7 @@ class _Watchdog:
         try:
             self._shell = subprocess.Popen(
                 ["/bin/sh", "-c", _SCRIPT, sys.executable],
-                cwd=Path(__file__).parents[2],  # finds this package, and keeps no user's folder busy
+                cwd=Path(__file__).parents[3],  # finds this package, and keeps no user's folder busy
                 stdin=reading,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -14,10 +14,11 @@ from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
 from orchestrator.plan.plan import Plan, peak_in_flight
-from orchestrator.runner import placement
-from orchestrator.runtimes import caches, leftovers
+from orchestrator.runner.before import placement
+from orchestrator.runtimes import caches
 from orchestrator.runtimes.base import LOOPBACK, Runtime
-from orchestrator.runtimes.locks import gpus_locked
+from orchestrator.runtimes.cleanup import leftovers
+from orchestrator.runtimes.gpus.locks import gpus_locked
 
 _LEAST_BYTES = 4e6
 _LOW_RESULTS_BYTES = 500e6
@@ -57,7 +58,7 @@ def _image_problems(plan: Plan) -> list[str]:
     images = [planned.server.image for planned in plan.services if planned.server.image]
     if not images:
         return []
-    from orchestrator.runtimes.images import image_problems
+    from orchestrator.runtimes.docker.images import image_problems
 
     return image_problems(images)
 

@@ -7,7 +7,7 @@ import psutil
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import family, owner
+from orchestrator.runtimes.cleanup import family, owner
 
 _GRACE_S = 1
 
@@ -41,7 +41,7 @@ def _clear_processes(events: Events) -> Iterator[str]:
 
 
 def _clear_containers(events: Events) -> Iterator[str]:
-    from orchestrator.runtimes import docker_engine, docker_removal
+    from orchestrator.runtimes.docker import docker_engine, docker_removal
 
     try:
         client = docker_engine.connect()

@@ -18,11 +18,13 @@ from docker.models.containers import Container
 from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes import caches, docker_config, docker_engine, docker_removal, owner, watchdog
+from orchestrator.runtimes import caches
 from orchestrator.runtimes.base import ALL_INTERFACES, CONTAINER_PORT, LOOPBACK, ServerSpec
-from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, NO_BRIDGE, explain
-from orchestrator.runtimes.docker_server import DockerServer
-from orchestrator.runtimes.gpus import NO_GPU, visible_gpus
+from orchestrator.runtimes.cleanup import owner, watchdog
+from orchestrator.runtimes.docker import docker_config, docker_engine, docker_removal
+from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, NO_BRIDGE, explain
+from orchestrator.runtimes.docker.server import DockerServer
+from orchestrator.runtimes.gpus.devices import NO_GPU, visible_gpus
 from orchestrator.runtimes.ports import free_port
 
 GRACE_S = 10

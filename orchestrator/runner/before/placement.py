@@ -9,8 +9,8 @@ from orchestrator.engines.registry import ADAPTERS
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
 from orchestrator.plan.plan import Plan, PlannedService
-from orchestrator.runtimes import memory
-from orchestrator.runtimes.gpus import named_gpu
+from orchestrator.runtimes.gpus import memory
+from orchestrator.runtimes.gpus.devices import named_gpu
 
 _IDLE_SHARE = 0.95  # the driver keeps a little for itself
 

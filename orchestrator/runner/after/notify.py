@@ -10,7 +10,7 @@ import httpx
 
 from orchestrator.model.events import Events
 from orchestrator.model.secrets import scrub, scrub_data
-from orchestrator.runner.finish import Finished
+from orchestrator.runner.after.finish import Finished
 
 _TIMEOUT_S = 10
 _MAX_TEXT = 3500  # Slack splits a longer message

@@ -10,7 +10,7 @@ from huggingface_hub import get_token
 
 from orchestrator.runtimes.base import CONTAINER_PORT, LOOPBACK, ServerSpec
 from orchestrator.runtimes.caches import compile_cache, hub_cache
-from orchestrator.runtimes.docker_engine import CDI_KIND
+from orchestrator.runtimes.docker.docker_engine import CDI_KIND
 
 CACHE_MOUNT = "/root/.cache"
 HUB_MOUNT = f"{CACHE_MOUNT}/huggingface/hub"

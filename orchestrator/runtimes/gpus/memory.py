@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from orchestrator.model.events import Events
-from orchestrator.runtimes.gpus import named_gpu, with_nvml
+from orchestrator.runtimes.gpus.devices import named_gpu, with_nvml
 
 RETURN_S = 60
 POLL_S = 0.25

@@ -4,7 +4,7 @@ import tenacity
 from docker import DockerClient
 from docker.errors import APIError, NotFound
 
-from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, explain
+from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, explain
 
 REFUSED_S = 10.0  # the engine refuses while a mount is busy, or while somebody else removes it
 

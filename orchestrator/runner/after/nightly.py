@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
-from orchestrator.runner.finish import Finished
+from orchestrator.runner.after.finish import Finished
 from orchestrator.store import history
 from orchestrator.store.rundir import RunDir
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from orchestrator.model.cell import MAX_FAILED_SHARE, Cell
 from orchestrator.model.errors import InputError
 from orchestrator.model.run import RunInfo
-from orchestrator.runner.fingerprint import changes
+from orchestrator.runner.before.fingerprint import changes
 from orchestrator.store.history import runs_named
 from orchestrator.store.rundir import RunDir
 

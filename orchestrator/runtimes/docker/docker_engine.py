@@ -11,7 +11,7 @@ from urllib3.exceptions import HTTPError
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes.gpus import WITHOUT_HARDWARE
+from orchestrator.runtimes.gpus.devices import WITHOUT_HARDWARE
 
 # The SDK lets the errors of requests (which are OSErrors) and of urllib3 through.
 ENGINE_ERRORS = (DockerException, OSError, HTTPError)

@@ -7,7 +7,7 @@ import shlex
 from orchestrator.model.run import Gpu
 from orchestrator.model.secrets import is_secret_name, scrub_data
 from orchestrator.plan.plan import PlannedCell, PlannedService
-from orchestrator.runner.prompts import Workloads
+from orchestrator.runner.before.prompts import Workloads
 
 # The prompts stand for the first two, and time-outs change no figure.
 _NOT_COMPARED = {"dataset", "num_prompts", "request_timeout", "hang_timeout"}

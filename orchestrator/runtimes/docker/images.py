@@ -8,7 +8,7 @@ from docker.errors import ImageNotFound
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.secrets import scrub
-from orchestrator.runtimes.docker_engine import ENGINE_ERRORS, connect, explain
+from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, connect, explain
 
 _ASK_S = 10
 _REFUSALS = ("not found", "manifest unknown", "name unknown", "denied", "unauthorized", "invalid reference")

@@ -17,11 +17,11 @@ from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
 from orchestrator.model.service import Launch, Service
 from orchestrator.plan.plan import PlannedCell
+from orchestrator.runner.before.prompts import Workloads
 from orchestrator.runner.health import still_healthy
-from orchestrator.runner.probe import Probe
-from orchestrator.runner.prompts import Workloads
-from orchestrator.runner.reuse import shared_tokens
-from orchestrator.runner.shape import pass_shape
+from orchestrator.runner.passes.probe import Probe
+from orchestrator.runner.passes.reuse import shared_tokens
+from orchestrator.runner.passes.shape import pass_shape
 from orchestrator.runner.signals import uninterrupted
 from orchestrator.runtimes.base import Server
 from orchestrator.store.rundir import RunDir

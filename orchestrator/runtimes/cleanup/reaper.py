@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import psutil
 
 from orchestrator.model.errors import LaunchError
-from orchestrator.runtimes import family, owner
+from orchestrator.runtimes.cleanup import family, owner
 
 _GRACE_S = 2
 _PATIENCE_S = 30  # for a container that is still being made, or an engine that is restarting
@@ -28,7 +28,7 @@ def _end_processes(mark: str, facts: dict[str, str]) -> None:
 def _end_container(name: str, facts: dict[str, str]) -> None:
     from docker.errors import NotFound
 
-    from orchestrator.runtimes import docker_engine, docker_removal
+    from orchestrator.runtimes.docker import docker_engine, docker_removal
 
     deadline = time.monotonic() + _PATIENCE_S
     while time.monotonic() < deadline:

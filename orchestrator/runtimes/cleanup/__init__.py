@@ -1,0 +1,1 @@
+"""Leaves no server behind, however a run ends."""
