@@ -148,6 +148,10 @@ class Matrix(Section):
     slo: Objective | None = Field(default=None, description="Latency limits, for goodput.")
     repeats: int = Field(default=3, ge=1, le=1000, description="Passes of a cell in each launch.")
     launches: int = Field(default=1, ge=1, le=100, description="Times that each server is started.")
+    parallel: Annotated[int, Field(ge=1, le=64)] | Literal["auto"] = Field(
+        default=1, description="Services at once, each on its own GPUs; auto fills the node."
+    )
+    gpu_hour_price: float | None = Field(default=None, gt=0, description="Of one GPU, in any currency.")
 
     def named_workloads(self) -> dict[str, Workload]:
         named = {

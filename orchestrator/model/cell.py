@@ -82,6 +82,7 @@ class Pass(BaseModel):
     server: ServerStats = ServerStats()
     node: str | None = None
     gpus: list[str] = []
+    neighbours: list[str] = []  # this run's other services that were up on the node meanwhile
 
 
 class Cell(BaseModel):

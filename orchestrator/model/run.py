@@ -63,6 +63,7 @@ class RunInfo(BaseModel):
     services: list[Service] = []
     workloads: dict[str, WorkloadInfo] = {}
     slo: Slo | None = None
+    gpu_hour_price: float | None = None
     model_revisions: dict[str, str] = {}
     machine: Machine = Machine()
     launches: list[Launch] = []

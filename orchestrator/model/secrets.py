@@ -44,6 +44,12 @@ def remember_env(env: Mapping[str, str]) -> None:
             remember(value)
 
 
+def remember_server(env: Mapping[str, str], command: Sequence[str]) -> None:
+    remember_env(env)
+    for value in flag_secrets(command).values():
+        remember(value)
+
+
 def flag_secrets(args: Sequence[str]) -> dict[int, str]:
     """The values of flags such as `--api-key`, by their place in a command."""
     found = {}

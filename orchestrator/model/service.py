@@ -40,6 +40,7 @@ class Launch(BaseModel):
     service: str
     index: int  # the round of launches, from 1
     started_at: str
+    ended_at: str | None = None
     startup_s: float | None = None
     command: list[str] = []  # as run, with the real port
     image_digest: str | None = None

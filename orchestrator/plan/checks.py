@@ -88,6 +88,16 @@ def check_names(source: MatrixFile, matrix: Matrix, all_arms: list[Arm]) -> None
         )
 
 
+def check_lanes(source: MatrixFile, matrix: Matrix) -> None:
+    named = (matrix.gpus if engine.gpus is None else engine.gpus for engine in matrix.engines.values())
+    if matrix.parallel not in (1, "auto") and any(isinstance(gpus, list) for gpus in named):
+        source.problem(
+            ("parallel",),
+            "lanes choose each service's GPUs, so give `gpus` as a count. "
+            "To limit their choice, set CUDA_VISIBLE_DEVICES.",
+        )
+
+
 def check_workloads(source: MatrixFile, matrix: Matrix) -> None:
     _check_workload(source, ("workload",), matrix.workload)
     for name, workload in matrix.workloads.items():

@@ -77,6 +77,7 @@ class Plan:
     cells: list[PlannedCell]  # of each service
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
+    lanes: list[list[str]] = field(default_factory=list)  # each one's GPUs, once they are chosen
 
     @property
     def cell_count(self) -> int:

@@ -28,7 +28,8 @@ def rehearsal(plan: Plan) -> Plan:
     }
     return Plan(
         matrix=plan.matrix.model_copy(
-            update={"runtime": "process", "tokenizer": None, "launches": launches, "repeats": repeats}
+            update={"runtime": "process", "executor": "local", "tokenizer": None}
+            | {"launches": launches, "repeats": repeats}
         ),
         services=[_simulated(planned) for planned in plan.services],
         cells=cells,

@@ -69,7 +69,7 @@ def plan_service(
     if adapter.forget_path and arm.method.method in LOOKUP_METHODS:
         # Its memory is emptied between passes, but a timed pass goes round the same prompts.
         service.traits.remembers_answers = any(one.duration for one in matrix.named_workloads().values())
-    _remember_secrets(service)
+    secrets.remember_server(service.env, service.command)
     service.deploy_command = deploy_command(server, service.command, service.gpu_count or 0)
     checked = arm.engine.command is None
     fetched = checked and not adapter.fetches_own_weights
@@ -93,9 +93,3 @@ def _resolved(model: str, arm: Arm, folder: Path) -> str:
 def _flags(adapter: Adapter, sizing: Sizing, definition: Definition, arm: Arm) -> list[str]:
     given = Flags(arm.method.args, adapter.flag_aliases).over(arm.engine.args).over(definition.args)
     return given.over(adapter.default_flags(sizing, given)).args
-
-
-def _remember_secrets(service: Service) -> None:
-    secrets.remember_env(service.env)
-    for value in secrets.flag_secrets(service.command).values():
-        secrets.remember(value)

@@ -35,23 +35,29 @@ class _ServerLost(Exception):
 class Launcher:
     plan: Plan
     run: RunDir
+    run_id: str
     runtime: Runtime
     workloads: Workloads
     events: Events
 
     def launch(self, planned: PlannedService, index: int) -> None:
-        """A failure is recorded in the service's cells and goes no further.
+        """A failure is recorded in the service's cells and goes no further."""
+        try:
+            self.serve(planned, index)
+        except LaunchError as error:
+            self.give_up(planned.service.name, index, str(error))
 
-        Each restart has cost a cell, so there are never more of them than cells.
-        """
+    def serve(self, planned: PlannedService, index: int) -> None:
+        """Raises LaunchError. Each restart has cost a cell, so there are never more of them than cells."""
         name = planned.service.name
-        while pending := self.pending(name, index):
+        while self.pending(name, index):
             try:
-                retrying(self.events, name)(self._serve, planned, index)
+                retrying(self.events, name)(self._serve_once, planned, index)
             except _ServerLost as lost:
                 fail_cells(self.run, name, [lost.cell], str(lost), self.events)
-            except LaunchError as error:
-                fail_cells(self.run, name, [cell for cell, _ in pending], str(error), self.events)
+
+    def give_up(self, service: str, index: int, reason: str) -> None:
+        fail_cells(self.run, service, [cell for cell, _ in self.pending(service, index)], reason, self.events)
 
     def pending(self, service: str, index: int) -> list[tuple[PlannedCell, list[int]]]:
         """The cells that this launch still owes passes, and which."""
@@ -61,7 +67,7 @@ class Launcher:
         )
         return [(cell, repeats) for cell, repeats in owed if repeats]
 
-    def _serve(self, planned: PlannedService, index: int) -> None:
+    def _serve_once(self, planned: PlannedService, index: int) -> None:
         name = planned.service.name
         log = self.run.new_log(name, index)
         record = Launch(
@@ -73,17 +79,21 @@ class Launcher:
             gpus=planned.server.gpus,
             log_file=self.run.relative(log),
         )
-        self.events.say(f"{name}: starting (launch {index} of {self.plan.matrix.launches})")
+        self._store(record)
+        where = f" on GPU {', '.join(record.gpus)}" if record.gpus else ""
+        self.events.say(f"{name}: starting{where} (launch {index} of {self.plan.matrix.launches})")
         try:
             with memory_returned(planned.server.gpus, self.events):
                 self._start_measure_stop(planned, record, log)
         except (LaunchError, _ServerLost) as failure:
             # Only now is the log complete.
             record.error, transient = self._explained(planned, failure, log)
-            self._store(record)
             if isinstance(failure, _ServerLost):
                 raise _ServerLost(failure.cell, record.error) from None
             raise LaunchError(record.error, transient=transient) from None
+        finally:
+            record.ended_at = timestamp()
+            self._store(record)
 
     def _start_measure_stop(self, planned: PlannedService, record: Launch, log: Path) -> None:
         began, server = time.monotonic(), None
@@ -150,5 +160,5 @@ class Launcher:
         return " ".join(filter(None, sentences)), transient
 
     def _store(self, record: Launch) -> None:
-        with uninterrupted(), self.run.editing_info() as info:
-            info.launches = [*(one for one in info.launches if one.log_file != record.log_file), record]
+        with uninterrupted():
+            self.run.write_launch(record)

@@ -1,11 +1,24 @@
 """The order in which services are launched."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from orchestrator.plan.plan import PlannedService
 
 
-def rounds(services: Sequence[PlannedService], launches: int) -> Iterator[tuple[int, PlannedService]]:
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """A launch that is still to come."""
+
+    index: int
+    planned: PlannedService
+
+    @property
+    def service(self) -> str:
+        return self.planned.service.name
+
+
+def rounds(services: Sequence[PlannedService], launches: int) -> Iterator[Turn]:
     """Baselines open the night, so that a run that is cut short still has speedups.
 
     Each later round starts further down the list, so that drift favours no service.
@@ -14,4 +27,4 @@ def rounds(services: Sequence[PlannedService], launches: int) -> Iterator[tuple[
     step = max(1, len(ordered) // launches)
     for index in range(launches):
         for position in range(len(ordered)):
-            yield index + 1, ordered[(position + index * step) % len(ordered)]
+            yield Turn(index + 1, ordered[(position + index * step) % len(ordered)])

@@ -12,18 +12,19 @@ from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu, RunInfo, Slo
 from orchestrator.plan.plan import Plan
-from orchestrator.runner.after.finish import Finished, fail_cells, measure_and_report
-from orchestrator.runner.before import preflight, resume
+from orchestrator.runner.after.finish import Finished, measure_and_report
+from orchestrator.runner.before import resume
 from orchestrator.runner.before.describe import new_info
 from orchestrator.runner.before.fetch import fetch
 from orchestrator.runner.before.fingerprint import fingerprint
 from orchestrator.runner.before.prompts import Workloads, draw_workloads
+from orchestrator.runner.executors.base import Executor
+from orchestrator.runner.executors.local import LocalExecutor
 from orchestrator.runner.launch import Launcher
 from orchestrator.runner.order import rounds
 from orchestrator.runner.retry import retrying
 from orchestrator.runner.signals import interruptible, time_budget, uninterrupted
 from orchestrator.runtimes import registry
-from orchestrator.runtimes.gpus.devices import visible_gpus
 from orchestrator.store.rundir import RESULTS, RunDir, check_unused
 
 
@@ -43,10 +44,10 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
             check_unused(options.out)
         else:
             held.enter_context(run.owned())
-        runtime = registry.create(plan.matrix.runtime, uuid.uuid4().hex[:12])
-        gpus = [] if plan.simulated else visible_gpus()
+        executor, run_id = _executor(plan), uuid.uuid4().hex[:12]
+        runtime, gpus = registry.create(plan.matrix.runtime, run_id), executor.gpus(plan)
         plan = held.enter_context(
-            preflight.cleared(plan, runtime, gpus, options.out or RESULTS, options.wait_s, events)
+            executor.cleared(plan, runtime, gpus, options.out or RESULTS, options.wait_s, events)
         )
         model = None if plan.simulated else plan.services[0].service.model
         workloads = draw_workloads(plan.cells, plan.matrix.tokenizer, model, events)
@@ -60,14 +61,19 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
             resume.refuse_fewer_passes(run, plan.matrix.launches, plan.matrix.repeats)
             run.discard_unfinished_writes()
             events.say(f"Resuming {run.path}")
-        launcher = Launcher(plan, run, runtime, workloads, events)
-        return measure_and_report(run, lambda: _launch_all(launcher, info), events)
+        launcher = Launcher(plan, run, run_id, runtime, workloads, events)
+        return measure_and_report(run, lambda: _launch_all(executor, launcher, info), events)
+
+
+def _executor(plan: Plan) -> Executor:
+    return LocalExecutor()
 
 
 def _describe(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> RunInfo:
     info = new_info(plan.matrix.name, gpus)
     info.simulated, info.notes, info.workloads = plan.simulated, plan.notes, workloads.infos
     info.slo = Slo(**plan.matrix.slo.model_dump()) if plan.matrix.slo else None
+    info.gpu_hour_price = plan.matrix.gpu_hour_price
     info.matrix = plan.matrix.model_dump(mode="json")
     info.services = [planned.service for planned in plan.services]
     return info
@@ -83,7 +89,7 @@ def _cells(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> list[Cell]:
     ]
 
 
-def _launch_all(launcher: Launcher, info: RunInfo) -> None:
+def _launch_all(executor: Executor, launcher: Launcher, info: RunInfo) -> None:
     run, events = launcher.run, launcher.events
     plan, unfetched = _fetch_all(launcher)
     # Only now are the images' digests known.
@@ -92,14 +98,11 @@ def _launch_all(launcher: Launcher, info: RunInfo) -> None:
     with uninterrupted():
         resume.adopt(run, info, cells)
     events.begin([run.read_cell(cell) for cell in cells], run.path, plan.simulated)
-    for index, planned in rounds(plan.services, plan.matrix.launches):
-        name = planned.service.name
-        if name in unfetched:
-            fail_cells(
-                run, name, [cell for cell, _ in launcher.pending(name, index)], unfetched[name], events
-            )
-        else:
-            launcher.launch(planned, index)
+    turns = list(rounds(plan.services, plan.matrix.launches))
+    for turn in turns:
+        if turn.service in unfetched:
+            launcher.give_up(turn.service, turn.index, unfetched[turn.service])
+    executor.execute(launcher, [turn for turn in turns if launcher.pending(turn.service, turn.index)])
 
 
 def _fetch_all(launcher: Launcher) -> tuple[Plan, dict[str, str]]:

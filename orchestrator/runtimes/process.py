@@ -101,9 +101,7 @@ class ProcessServer:
         env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env, owner.MARK: self._mark}
         # Our ids are NVML's, which counts in PCI order; CUDA's default is fastest first.
         env |= {"CUDA_VISIBLE_DEVICES": ",".join(spec.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-        secrets.remember_env(env)
-        for value in secrets.flag_secrets(self.command).values():
-            secrets.remember(value)
+        secrets.remember_server(env, self.command)
         try:
             watchdog.watch(self._mark, kind="process")
             self._leader = subprocess.Popen(

@@ -19,11 +19,13 @@ from orchestrator.model.regression import Judgement
 from orchestrator.model.request import Request
 from orchestrator.model.run import FORMAT_VERSION, RunInfo
 from orchestrator.model.secrets import scrub_data
+from orchestrator.model.service import Launch
 from orchestrator.store import records
 from orchestrator.store.atomic import PARTIAL_FILES, write_atomically
 
 RESULTS = Path("bench_results")
 _REPORT_BYTES = 8 << 20
+_LAUNCH_SUFFIX = ".launch.json"
 # Files refer to each other by these, so they stay whole even if some password happens to be part of one.
 _NAMES = {
     "name",
@@ -113,7 +115,11 @@ class RunDir:
     def read_info(self) -> RunInfo:
         if not self.exists:
             raise InputError(f"{self.path}: not a run directory (it has no {self._info.name}).")
-        return _read(self._info, RunInfo)
+        loose = self.loose_launches()  # first, as each moves from there into run.json
+        info = _read(self._info, RunInfo)
+        merged = {one.log_file or place: one for place, one in enumerate([*info.launches, *loose])}
+        info.launches = list(merged.values())
+        return info
 
     def write_info(self, info: RunInfo) -> None:
         _write(self._info, info)
@@ -123,6 +129,31 @@ class RunDir:
         info = self.read_info()
         yield info
         self.write_info(info)
+
+    def write_launch(self, launch: Launch) -> None:
+        """Beside its log. Launches run at once, and a cluster's file system may have no locks."""
+        _write(self._launch_file(launch), launch)
+
+    def loose_launches(self) -> list[Launch]:
+        """Those that are not yet filed in run.json, which includes all that run now."""
+        found = []
+        for path in sorted(self.path.glob(f"logs/*{_LAUNCH_SUFFIX}")):
+            try:
+                found.append(_read(path, Launch))
+            except InputError:
+                if path.exists():  # or else it has just been filed
+                    raise
+        return sorted(found, key=lambda one: (one.started_at, one.index))
+
+    def file_launches(self, service: str | None = None) -> None:
+        """Moves launches that are over into run.json, which only the run's owner writes."""
+        if over := [one for one in self.loose_launches() if service in (None, one.service)]:
+            self.write_info(self.read_info())
+            for launch in over:
+                self._launch_file(launch).unlink(missing_ok=True)
+
+    def _launch_file(self, launch: Launch) -> Path:
+        return self.path / "logs" / f"{Path(launch.log_file or launch.service).stem}{_LAUNCH_SUFFIX}"
 
     def read_judgement(self) -> Judgement | None:
         return _read(self.regressions_json, Judgement) if self.regressions_json.exists() else None

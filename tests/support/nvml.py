@@ -47,6 +47,14 @@ def _memory(handle):
     return SimpleNamespace(**{key: _gpus()[handle][key] * 2**20 for key in ("total", "used")})
 
 
+def _p2p_status(one, other, capability):
+    """GPUs on the same `island` have NVLink between them."""
+    islands = [_gpus()[handle].get("island") for handle in (one, other)]
+    linked = capability == NVML_P2P_CAPS_INDEX_NVLINK and islands[0] == islands[1] is not None
+    return NVML_P2P_STATUS_OK if linked else 5
+
+
+NVML_P2P_CAPS_INDEX_NVLINK, NVML_P2P_STATUS_OK = 2, 0
 _CALLS = {
     "nvmlInit": lambda: None,
     "nvmlShutdown": lambda: None,
@@ -55,7 +63,8 @@ _CALLS = {
     "nvmlDeviceGetHandleByIndex": lambda index: _handle(index, range(len(_gpus()))),
     "nvmlDeviceGetHandleByUUID": lambda uuid: _handle(uuid, [gpu["uuid"] for gpu in _gpus()]),
     "nvmlDeviceGetUUID": lambda handle: _gpus()[handle]["uuid"],
-    "nvmlDeviceGetName": lambda _: "Stand-in",
+    "nvmlDeviceGetName": lambda handle: _gpus()[handle].get("model", "Stand-in"),
+    "nvmlDeviceGetP2PStatus": _p2p_status,
     "nvmlDeviceGetMemoryInfo": _memory,
     "nvmlDeviceGetComputeRunningProcesses": lambda handle: [
         SimpleNamespace(pid=pid) for pid in _gpus()[handle]["pids"]

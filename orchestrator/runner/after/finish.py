@@ -40,6 +40,7 @@ def measure_and_report(run: RunDir, measure: Callable[[], None], events: Events)
         events.warn(f"The run was {reason}. Finished passes are kept, and the report covers them.")
     with suppress(Interrupted), uninterrupted():  # by now there is nothing left to interrupt
         _mark_unmeasured(run, reason)
+        run.file_launches()
         with run.editing_info() as info:
             info.finished_at = timestamp()
         events.status("writing the report")

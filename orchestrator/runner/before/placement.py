@@ -9,27 +9,53 @@ from orchestrator.engines.registry import ADAPTERS
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
 from orchestrator.plan.plan import Plan, PlannedService
-from orchestrator.runtimes.gpus import memory
+from orchestrator.runtimes.gpus import memory, topology
 from orchestrator.runtimes.gpus.devices import named_gpu
 
 _IDLE_SHARE = 0.95  # the driver keeps a little for itself
+Lanes = list[list[str]]
 
 
-def choose(gpus: list[Gpu], count: int, locked: Collection[str]) -> list[str]:
-    """Unlocked before locked, idle before busy, and otherwise in the order given."""
-    if not gpus:  # without NVML we cannot list them, yet a Docker engine may still have them
-        return [str(index) for index in range(count)]
+def choose(gpus: list[Gpu], size: int, count: int, locked: Collection[str], at_least: int) -> Lanes:
+    """Up to `count` lanes of one GPU model: idle GPUs, and others only to make `at_least`."""
     ids = [gpu.id for gpu in gpus]
-    used = memory.usage(ids) if 0 < count < len(ids) else {}
+    used = memory.usage(ids)
     free = {gpu: min(_IDLE_SHARE, used[gpu].free_share if gpu in used else 1) for gpu in ids}
-    best = sorted(ids, key=lambda gpu: (gpu in locked, -free[gpu]))[:count]
-    return [gpu for gpu in ids if gpu in best]
+    busy = {gpu for gpu, now in used.items() if now.pids or now.free_share < _IDLE_SHARE} | set(locked)
+    links = topology.nvlinks(ids) if size > 1 else set()
+
+    def lanes_among(alike: list[str]) -> Lanes:
+        ranked = sorted(alike, key=lambda gpu: (gpu in locked, gpu in busy, -free[gpu]))
+        taken = ranked[: max(at_least * size, len(set(alike) - busy))]
+        lanes = topology.split([gpu for gpu in alike if gpu in taken], size, links)[:count]
+        # A lane with slower links would not be a fair one.
+        linked = [topology.link_count(lane, links) for lane in lanes]
+        return lanes[: max(at_least, linked.count(max(linked, default=0)))]
+
+    def merit(lanes: Lanes) -> tuple[int, ...]:
+        taken = {gpu for lane in lanes for gpu in lane}
+        return min(len(lanes), at_least), -len(taken & set(locked)), -len(taken & busy), len(lanes)
+
+    return max(map(lanes_among, _by_model(gpus)), key=merit)
 
 
 def with_gpus(plan: Plan, gpus: list[Gpu], locked: Collection[str] = ()) -> Plan:
-    """Gives all services the same GPUs, unless the matrix chose."""
-    chosen = choose(gpus, _count(plan), locked)
-    return replace(plan, services=[_placed(planned, chosen, bool(gpus)) for planned in plan.services])
+    """The plan with its lanes, and every service on the first unless the matrix chose its GPUs."""
+    if not gpus:
+        plan = replace(plan, services=[_without_optional_gpu(planned) for planned in plan.services])
+    size, least = _lane_size(plan), _least_lanes(plan)
+    if size and gpus:
+        fills = plan.matrix.parallel == "auto" and not _ids(plan)
+        lanes = choose(gpus, size, len(plan.services) if fills else least, locked, least)
+    else:  # without NVML we cannot list them, yet a Docker engine may still have them
+        lanes = [[str(lane * size + place) for place in range(size)] for lane in range(least)]
+    first = lanes[0] if lanes else []
+    services = [planned if planned.server.gpus else on_lane(planned, first) for planned in plan.services]
+    return replace(plan, services=services, lanes=lanes)
+
+
+def on_lane(planned: PlannedService, gpus: list[str]) -> PlannedService:
+    return replace(planned, server=replace(planned.server, gpus=gpus[: planned.service.gpu_count or 0]))
 
 
 def gpus_of(plan: Plan) -> list[Gpu]:
@@ -46,16 +72,27 @@ def count_problems(plan: Plan, gpus: list[Gpu]) -> list[str]:
         for name in _ids(plan)
         if named_gpu(name) is None
     ]
-    if (wanted := _count(plan)) > len(gpus):
+    size, lanes, usable = _lane_size(plan), _least_lanes(plan), max(map(len, _by_model(gpus)))
+    have = f"{usable}{' of one model' if usable < len(gpus) else ''} can be used here"
+    if size > usable:
+        problems.append(f"The matrix wants {size} GPUs a service, and {have}. Lower `gpus`.")
+    elif size * lanes > usable:
         problems.append(
-            f"The matrix wants {wanted} GPUs a service, and {len(gpus)} can be used here. Lower `gpus`."
+            f"{lanes} lanes need {size * lanes} GPUs, and {have}. Lower `parallel`, or write auto."
         )
     return problems
 
 
+def link_note(plan: Plan) -> str | None:
+    links = topology.nvlinks(_ids(plan)) if len(plan.lanes) > 1 else set()
+    if len({topology.link_count(lane, links) for lane in plan.lanes}) < 2:
+        return None
+    return "NVLink joins the GPUs of some lanes better than those of others, which may favour their services."
+
+
 def memory_problems(plan: Plan, patience_s: float, events: Events) -> list[str]:
     needed = {
-        gpu: max(_share(planned) for planned in plan.services if gpu in planned.server.gpus)
+        gpu: max(_share(one) for one in plan.services if gpu in one.server.gpus or len(plan.lanes) > 1)
         for gpu in _ids(plan)
     }
     deadline = time.monotonic() + patience_s
@@ -82,16 +119,24 @@ def _share(planned: PlannedService) -> float:
 
 
 def _ids(plan: Plan) -> list[str]:
-    return list(dict.fromkeys(gpu for planned in plan.services for gpu in planned.server.gpus))
+    sets = [*(planned.server.gpus for planned in plan.services), *plan.lanes]
+    return list(dict.fromkeys(gpu for gpus in sets for gpu in gpus))
 
 
-def _count(plan: Plan) -> int:
+def _lane_size(plan: Plan) -> int:
     return max((one.service.gpu_count or 0 for one in plan.services if not one.server.gpus), default=0)
 
 
-def _placed(planned: PlannedService, chosen: list[str], any_listed: bool) -> PlannedService:
-    if planned.server.gpus:
+def _least_lanes(plan: Plan) -> int:
+    return 1 if plan.matrix.parallel == "auto" else min(plan.matrix.parallel, len(plan.services))
+
+
+def _by_model(gpus: list[Gpu]) -> list[list[str]]:
+    models = dict.fromkeys(gpu.model for gpu in gpus)
+    return [[gpu.id for gpu in gpus if gpu.model == model] for model in models]
+
+
+def _without_optional_gpu(planned: PlannedService) -> PlannedService:
+    if not planned.gpu_optional:
         return planned
-    if planned.gpu_optional and not any_listed:
-        return replace(planned, service=planned.service.model_copy(update={"gpu_count": 0}))
-    return replace(planned, server=replace(planned.server, gpus=chosen[: planned.service.gpu_count or 0]))
+    return replace(planned, service=planned.service.model_copy(update={"gpu_count": 0}))

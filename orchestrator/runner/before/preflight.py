@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.load.limits import ensure_open_files
@@ -51,7 +52,9 @@ def cleared(
             problems += placement.memory_problems(placed, patience_s, events)
         if problems:
             raise InputError(*dict.fromkeys(problems))
-        yield placed
+        if note := placement.link_note(placed):
+            events.warn(note)
+        yield replace(placed, notes=[*placed.notes, note]) if note else placed
 
 
 def _image_problems(plan: Plan) -> list[str]:

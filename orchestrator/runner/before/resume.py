@@ -77,7 +77,7 @@ def adopt(run: RunDir, info: RunInfo, cells: Sequence[Cell]) -> None:
     with run.editing_info() as stored:
         services = {service.name: service for service in [*stored.services, *info.services]}
         stored.services, stored.matrix, stored.finished_at = list(services.values()), info.matrix, None
-        stored.slo = info.slo
+        stored.slo, stored.gpu_hour_price = info.slo, info.gpu_hour_price
         stored.workloads |= info.workloads
     for planned in cells:
         with run.editing_cell(planned) as cell:

@@ -76,12 +76,14 @@ class Measurer:
             gpus=self.launch.gpus,
         )
         self.events.status(f"{self.service.name}, {cell.load}, pass {repeat}")
+        gone = {one.log_file for one in self.run.loose_launches() if one.ended_at}
         with self.target.http(timeout=5) as http:
             self._forget(http)
             probe = Probe(http, self.adapter)
             with probe.watching():
                 result = self._send(prompts, pass_shape(cell, self.adapter))
             measured.server = probe.stats(result.requests, self.service.spec_tokens)
+        measured.neighbours = self._neighbours(gone)
         measured.server.shared_tokens = shared_tokens(prompts, result.requests)
         if self.workloads.tokenizer:
             retokenize(result.requests, self.workloads.tokenizer)
@@ -97,6 +99,11 @@ class Measurer:
         else:
             self.events.pass_done(cell.record(self.service.name), _outcome(result))
         return measured
+
+    def _neighbours(self, gone: set[str | None]) -> list[str]:
+        """`gone` names the launches that had ended when the pass began."""
+        beside = (one for one in self.run.loose_launches() if one.node == self.launch.node)
+        return sorted({one.service for one in beside if one.log_file not in gone} - {self.service.name})
 
     def _forget(self, http: httpx.Client) -> None:
         if self.server and self.adapter.forget_path and self.service.spec_method in LOOKUP_METHODS:

@@ -125,9 +125,7 @@ class DockerRuntime:
             form = docker_engine.best_gpu_form(self.client)
         docker_config.make_cache_folders()
         config = docker_config.container_config(spec, command, form)
-        secrets.remember_env(config["environment"])
-        for value in secrets.flag_secrets(command).values():
-            secrets.remember(value)
+        secrets.remember_server(config["environment"], command)
         return config | {"labels": owner.labels(self._run_id, spec.name)}
 
     def _create_and_start(self, config: dict[str, Any]) -> Container:

@@ -62,6 +62,13 @@ def with_nvml(read: Callable[[Any], _T]) -> _T | None:
         return None
 
 
+def handle_of(nvml: Any, name: str) -> Any:
+    """Raises NVMLError."""
+    if name.isdecimal():
+        return nvml.nvmlDeviceGetHandleByIndex(int(name))
+    return nvml.nvmlDeviceGetHandleByUUID((named_gpu(name) or Gpu(id=name)).id)
+
+
 def _installed() -> list[Gpu] | None:
     return with_nvml(
         lambda nvml: [gpu for index in range(nvml.nvmlDeviceGetCount()) if (gpu := _describe(nvml, index))]

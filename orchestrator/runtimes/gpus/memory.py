@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from orchestrator.model.events import Events
-from orchestrator.runtimes.gpus.devices import named_gpu, with_nvml
+from orchestrator.runtimes.gpus.devices import handle_of, with_nvml
 
 RETURN_S = 60
 POLL_S = 0.25
@@ -43,12 +43,12 @@ def memory_returned(gpus: list[str], events: Events, patience_s: float = RETURN_
     try:
         yield
     except Exception:  # an interrupt does not wait
-        _await_return(before, events, patience_s)
+        await_return(before, events, patience_s)
         raise
-    _await_return(before, events, patience_s)
+    await_return(before, events, patience_s)
 
 
-def _await_return(before: dict[str, Usage], events: Events, patience_s: float) -> None:
+def await_return(before: dict[str, Usage], events: Events, patience_s: float = RETURN_S) -> None:
     deadline = time.monotonic() + patience_s
     while (held := _still_held(before)) and time.monotonic() < deadline:
         events.status("Waiting for GPU memory to return")
@@ -65,13 +65,8 @@ def _still_held(before: dict[str, Usage]) -> dict[str, Usage]:
     return {gpu: used for gpu, used in now.items() if used.used_mib > before[gpu].used_mib + _NEAR_MIB}
 
 
-def _read(name: str, nvml: Any) -> Usage | None:
-    if name.isdecimal():
-        handle = nvml.nvmlDeviceGetHandleByIndex(int(name))
-    elif gpu := named_gpu(name):
-        handle = nvml.nvmlDeviceGetHandleByUUID(gpu.id)
-    else:
-        return None
+def _read(name: str, nvml: Any) -> Usage:
+    handle = handle_of(nvml, name)
     memory, pids = nvml.nvmlDeviceGetMemoryInfo(handle), []
     with suppress(nvml.NVMLError):
         pids = [process.pid for process in nvml.nvmlDeviceGetComputeRunningProcesses(handle)]

@@ -1,0 +1,26 @@
+"""The interface between a run and whatever carries out its launches."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from orchestrator.model.events import Events
+from orchestrator.model.run import Gpu
+from orchestrator.plan.plan import Plan
+from orchestrator.runner.launch import Launcher
+from orchestrator.runner.order import Turn
+from orchestrator.runtimes.base import Runtime
+
+
+class Executor(Protocol):
+    def gpus(self, plan: Plan) -> list[Gpu]:
+        """Those that the run may use, as far as they are known beforehand."""
+
+    def cleared(
+        self, plan: Plan, runtime: Runtime, gpus: list[Gpu], results: Path, wait_s: float, events: Events
+    ) -> AbstractContextManager[Plan]:
+        """The preflight. Yields the plan with its GPUs, or raises InputError."""
+
+    def execute(self, launcher: Launcher, turns: Sequence[Turn]) -> None:
+        """Returns, or raises, only once nothing of it runs any more."""

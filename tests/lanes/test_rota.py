@@ -1,0 +1,49 @@
+"""The rules by which lanes are made and filled, whatever the sizes and the order in which launches end."""
+
+from collections import defaultdict
+from itertools import combinations
+from types import SimpleNamespace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.runner.executors.lanes.rota import Rota
+from orchestrator.runner.order import rounds
+from orchestrator.runtimes.gpus.topology import split
+
+
+def drive(services, launches, lanes, random, bad_lane=None):
+    """Each service's lanes, launch by launch."""
+    planned = [SimpleNamespace(service=SimpleNamespace(name=n, baseline=0)) for n in range(services)]
+    rota, used = Rota(rounds(planned, launches), lanes), defaultdict(list)
+    while [rota.take(lane) for lane in range(lanes)] and rota.running:
+        assert len({turn.service for turn in rota.running.values()}) == len(rota.running)
+        lane = random.choice(sorted(rota.running))
+        if lane == bad_lane:
+            assert rota.move(lane)
+        else:
+            used[rota.running[lane].service].append(lane)
+            assert rota.started_well(lane) in (None, bad_lane)
+    assert [len(used[service]) for service in range(services)] == [launches] * services
+    return used
+
+
+@given(st.integers(1, 9), st.integers(1, 6), st.integers(2, 4), st.randoms())
+def test_no_service_returns_to_a_lane_before_it_has_seen_them_all(services, launches, lanes, random):
+    for visits in drive(services, launches, lanes, random).values():
+        assert len(set(visits[:lanes])) == min(lanes, launches)
+
+
+@given(st.integers(1, 9), st.integers(1, 6), st.integers(2, 4), st.randoms())
+def test_one_bad_lane_costs_no_launch(services, launches, lanes, random):
+    assert all(0 not in visits for visits in drive(services, launches, lanes, random, bad_lane=0).values())
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=12), st.integers(1, 4))
+def test_sets_are_disjoint_and_as_many_as_possible_lie_within_an_island(islands, size):
+    island = {str(index): name for index, name in enumerate(islands)}
+    links = {frozenset(pair) for pair in combinations(island, 2) if island[pair[0]] == island[pair[1]]}
+    sets = split(list(island), size, links)
+    assert len({gpu for one in sets for gpu in one}) == size * len(sets) == size * (len(islands) // size)
+    whole = sum(len({island[gpu] for gpu in one}) == 1 for one in sets)
+    assert whole == sum(islands.count(name) // size for name in set(islands))
