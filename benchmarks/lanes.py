@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 LANES = 4
-LOAD_S = 10  # each server's start, which stands for minutes of loading weights
+LOAD_S = 20  # each server's start, which stands for minutes of loading weights
 SERVER = {
     "service": "vllm",
     "command": [sys.executable, "-m", "orchestrator.simulator"],
@@ -24,7 +24,7 @@ MATRIX = {
     "spec_methods": ["none", "mtp"],
     "spec_tokens": [1, 2, 3, 4, 5, 6, 7],
     "concurrency": [4],
-    "workload": {"num_prompts": 16, "max_tokens": 128, "warmup": 0},
+    "workload": {"num_prompts": 12, "max_tokens": 64, "warmup": 0},
     "repeats": 3,
 }
 

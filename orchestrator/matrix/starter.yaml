@@ -8,6 +8,7 @@ name: qwen3-4b                # results land in bench_results/<name>_<date>_<tim
 model: Qwen/Qwen3-4B          # a hub id, or a path that starts at this file
 runtime: docker               # or process, for an engine installed on this machine
 gpus: 1                       # for each service: a count, or ids such as [2, 3]
+parallel: 1                   # services at once; auto fills the node's idle GPUs
 startup_timeout: 30m
 
 engines:

@@ -45,3 +45,9 @@ def test_a_taken_port_is_given_up_and_a_stranger_on_it_is_never_measured(site):
     assert "another program answers" in output
     assert [row["success_count"] for row in rows(site.out).values()] == [6, 6]
     assert not site.servers()
+
+
+def test_lanes_run_on_either_runtime(site):
+    site.finish(site.start({"one": site.engine(), "two": site.engine()}, parallel=2), 0)
+    assert [row["status"] for row in rows(site.out).values()] == ["ok", "ok"]
+    assert not site.servers()
