@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 
 from orchestrator.model.paths import bundled
+from orchestrator.runtimes.apptainer import names
 
 _FILES = (".gguf", ".json")
+_IMAGE_FILES = (".sif", ".simg", ".sqsh", ".img", "/")
 
 
 def find_matrix(path: Path) -> Path:
@@ -46,6 +48,17 @@ def resolve_dataset(dataset: str, folder: Path) -> str:
     if dataset.lower() in ("builtin", "random"):
         return dataset.lower()
     return dataset if "://" in dataset else str(absolute(dataset, folder))
+
+
+def apptainer_image(image: str, folder: Path) -> str:
+    """An absolute path or a URI. What is neither a file nor a URI is a Docker name."""
+    if archive := names.archive_of(image):
+        return archive.at(absolute(archive.path, folder))
+    if names.is_uri(image):
+        return image
+    path = absolute(image, folder)
+    written_as_path = image.startswith(("/", ".", "~")) or image.endswith(_IMAGE_FILES)
+    return str(path) if written_as_path or os.path.exists(path) else f"docker://{image}"  # noqa: PTH110
 
 
 def resolve_volume(volume: str, folder: Path) -> str:

@@ -2,26 +2,52 @@
 
 import shlex
 
-from orchestrator.model.secrets import is_secret_name, scrub_data
+from orchestrator.model.secrets import is_secret_name, scrub, scrub_data
+from orchestrator.runtimes.apptainer.options import NO_USER_PACKAGES, VARIABLE, exec_options
 from orchestrator.runtimes.base import CONTAINER_PORT, LOOPBACK, ServerSpec
 
 _HUB_VOLUME = '"$HOME/.cache/huggingface:/root/.cache/huggingface"'
 
 
-def deploy_command(server: ServerSpec, command: list[str], gpu_count: int) -> str:
+def deploy_command(server: ServerSpec, command: list[str], gpu_count: int, runtime: str = "docker") -> str:
     """Secret variables are taken from the shell, and secret flags are masked."""
-    program, *args = scrub_data(command)
+    command = scrub_data(command)
     env = {name: value for name, value in scrub_data(server.env).items() if not is_secret_name(name)}
     if server.image is None:
         return " ".join(
-            [*(f"{name}={shlex.quote(value)}" for name, value in env.items()), shlex.join([program, *args])]
+            [*(f"{name}={shlex.quote(value)}" for name, value in env.items()), shlex.join(command)]
         )
+    line = _apptainer if runtime == "apptainer" else _docker
+    return line(server, scrub(server.image), command, env, gpu_count)
+
+
+def _docker(server: ServerSpec, image: str, command: list[str], env: dict[str, str], gpu_count: int) -> str:
     options = ["--shm-size", server.shm_size, *(["--gpus", str(gpu_count)] if gpu_count else [])]
     bridged = server.network == "bridge"
     options += ["-p", f"{LOOPBACK}:{CONTAINER_PORT}:{CONTAINER_PORT}"] if bridged else ["--network", "host"]
-    for volume in [*(f"{path}:{path}:ro" for path in server.local_paths), *server.volumes]:
+    for volume in _volumes(server):
         options += ["-v", volume]
     for name in server.env:
         options += ["-e", f"{name}={env[name]}" if name in env else name]
-    words = [*options, "--entrypoint", program, server.image, *args]
+    words = [*options, "--entrypoint", command[0], image, *command[1:]]
     return f"docker run --rm -v {_HUB_VOLUME} {shlex.join(words)}"
+
+
+def _apptainer(
+    server: ServerSpec, image: str, command: list[str], env: dict[str, str], gpu_count: int
+) -> str:
+    """Apptainer mounts the user's home, and the hub cache with it."""
+    values = NO_USER_PACKAGES | {
+        name: shlex.quote(env[name]) if name in env else f'"${name}"'
+        for name in filter(VARIABLE.fullmatch, server.env)
+    }
+    if gpu_count:  # --nv shows them all
+        first = ",".join(map(str, range(gpu_count)))
+        values["CUDA_VISIBLE_DEVICES"] = f'"${{CUDA_VISIBLE_DEVICES:-{first}}}"'
+    options = exec_options(command[0], _volumes(server), with_gpus=gpu_count > 0)
+    settings = [f"APPTAINERENV_{name}={value}" for name, value in values.items()]
+    return " ".join([*settings, shlex.join(["apptainer", "exec", *options, image, *command])])
+
+
+def _volumes(server: ServerSpec) -> list[str]:
+    return [*(f"{path}:{path}:ro" for path in server.local_paths), *server.volumes]

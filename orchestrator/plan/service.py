@@ -9,7 +9,7 @@ from orchestrator.matrix.schema import Definition, Matrix
 from orchestrator.model import secrets
 from orchestrator.model.service import Service
 from orchestrator.plan.axes import Arm
-from orchestrator.plan.locations import local_model, resolve_volume
+from orchestrator.plan.locations import apptainer_image, local_model, resolve_volume
 from orchestrator.plan.paste import deploy_command
 from orchestrator.plan.plan import PlannedService, peak_in_flight
 from orchestrator.runtimes.base import CONTAINER_PORT, ServerSpec
@@ -41,7 +41,7 @@ def plan_service(
         name=arm.service_name(k),
         program=[*program, *adapter.model_args(model)],
         flags=_flags(adapter, sizing, definition, arm) + (adapter.spec_flags(spec) if spec else []),
-        image=(arm.engine.image or definition.image) if contained else None,
+        image=_image(matrix.runtime, arm.engine.image or definition.image, folder) if contained else None,
         env=adapter.default_env(sizing) | definition.env | arm.engine.env,
         gpus=gpus if isinstance(gpus, list) else [],
         gpu_request=matrix.gpu_request,
@@ -70,7 +70,7 @@ def plan_service(
         # Its memory is emptied between passes, but a timed pass goes round the same prompts.
         service.traits.remembers_answers = any(one.duration for one in matrix.named_workloads().values())
     secrets.remember_server(service.env, service.command)
-    service.deploy_command = deploy_command(server, service.command, service.gpu_count or 0)
+    service.deploy_command = deploy_command(server, service.command, service.gpu_count or 0, matrix.runtime)
     checked = arm.engine.command is None
     fetched = checked and not adapter.fetches_own_weights
     return PlannedService(
@@ -81,6 +81,10 @@ def plan_service(
         required_paths=paths if checked else [],
         gpu_optional=gpus is None and not contained,
     )
+
+
+def _image(runtime: str, image: str | None, folder: Path) -> str | None:
+    return apptainer_image(image, folder) if image and runtime == "apptainer" else image
 
 
 def _resolved(model: str, arm: Arm, folder: Path) -> str:

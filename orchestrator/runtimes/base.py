@@ -35,7 +35,7 @@ class ServerSpec:
 
 class Server(Protocol):
     url: str  # always on loopback
-    command: list[str]  # as it was run
+    command: list[str]  # the server's own, without what runs its container
 
     def ended(self) -> str | None:
         """How the server ended ("exited with status 1"), or None while it runs."""
@@ -52,7 +52,7 @@ class Runtime(Protocol):
         """What would keep these servers from starting here, each as one plain sentence with its fix."""
 
     def prepare(self, spec: ServerSpec, events: Events) -> str | None:
-        """Fetches the image if it is missing and returns its digest. Raises LaunchError."""
+        """Fetches the image if it is missing and returns its digest, if it has one. Raises LaunchError."""
 
     def start(self, spec: ServerSpec, log: Path) -> Server:
         """Raises LaunchError, and then leaves nothing behind."""

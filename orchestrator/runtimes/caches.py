@@ -18,6 +18,10 @@ def compile_cache() -> Path:
     return (cache_dir() / "containers").resolve()
 
 
+def apptainer_cache() -> Path:
+    return (cache_dir() / "apptainer").resolve()
+
+
 def left_by_root(folder: Path) -> list[Path]:
     """The topmost entries that root owns in a folder of ours; none when we are root."""
     found: list[Path] = []

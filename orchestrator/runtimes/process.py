@@ -44,8 +44,7 @@ class ProcessRuntime:
     def start(self, spec: ServerSpec, log: Path) -> "ProcessServer":
         if not _is_installed(spec):
             raise LaunchError(_not_found(spec))
-        mark = json.dumps(owner.labels(self._run_id, spec.name) | {"launch": uuid.uuid4().hex})
-        return ProcessServer(spec, log, mark, self._grace_s, self._events)
+        return ProcessServer(spec, log, new_mark(self._run_id, spec), self._grace_s, self._events)
 
 
 class ProcessServer:
@@ -85,7 +84,7 @@ class ProcessServer:
         with self._stopping:
             if self._stopped:
                 return
-            if left := family.end(self._members, self._grace_s):
+            if left := self._end():
                 pids = ", ".join(sorted(str(process.pid) for process in left))
                 self._events.warn(f"These processes could not be ended, and may hold GPUs: {pids}.")
             else:
@@ -97,15 +96,22 @@ class ProcessServer:
                 self._log.finish()
             self._stopped = True
 
+    def _end(self) -> family.Family:
+        return family.end(self._members, self._grace_s)
+
+    def _invocation(self, spec: ServerSpec, ours: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+        """What to run, and its environment. `ours` must reach the server."""
+        return self.command, {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env, **ours}
+
     def _launch(self, spec: ServerSpec, log: Path) -> None:
-        env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env, owner.MARK: self._mark}
         # Our ids are NVML's, which counts in PCI order; CUDA's default is fastest first.
-        env |= {"CUDA_VISIBLE_DEVICES": ",".join(spec.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        gpus = {"CUDA_VISIBLE_DEVICES": ",".join(spec.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        argv, env = self._invocation(spec, gpus | {owner.MARK: self._mark})
         secrets.remember_server(env, self.command)
         try:
             watchdog.watch(self._mark, kind="process")
             self._leader = subprocess.Popen(
-                self.command,
+                argv,
                 bufsize=0,
                 cwd=spec.workdir,
                 env=env,
@@ -115,7 +121,7 @@ class ProcessServer:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            raise LaunchError(f"`{self.command[0]}` could not be run: {error}") from error
+            raise LaunchError(f"`{argv[0]}` could not be run: {error}") from error
         assert self._leader.stdout
         self._log = LogWriter(_chunks(self._leader.stdout), log)
         with suppress(psutil.Error):
@@ -131,6 +137,10 @@ class ProcessServer:
         if leader is None or (leader.poll() is not None and psutil.pid_exists(leader.pid)):
             return None  # the number has gone to somebody else
         return leader.pid
+
+
+def new_mark(run_id: str, spec: ServerSpec) -> str:
+    return json.dumps(owner.labels(run_id, spec.name) | {"launch": uuid.uuid4().hex})
 
 
 def _chunks(pipe: IO[bytes]) -> Iterator[bytes]:

@@ -12,6 +12,12 @@ def _docker(run_id: str) -> Runtime:
     return DockerRuntime(run_id)
 
 
+def _apptainer(run_id: str) -> Runtime:
+    from orchestrator.runtimes.apptainer.runtime import ApptainerRuntime
+
+    return ApptainerRuntime(run_id)
+
+
 def _process(run_id: str) -> Runtime:
     from orchestrator.runtimes.process import ProcessRuntime
 
@@ -21,9 +27,14 @@ def _process(run_id: str) -> Runtime:
 class _Entry(NamedTuple):
     create: Callable[[str], Runtime]
     in_container: bool
+    can_bridge: bool
 
 
-RUNTIMES = {"docker": _Entry(_docker, True), "process": _Entry(_process, False)}
+RUNTIMES = {
+    "docker": _Entry(_docker, in_container=True, can_bridge=True),
+    "apptainer": _Entry(_apptainer, in_container=True, can_bridge=False),
+    "process": _Entry(_process, in_container=False, can_bridge=False),
+}
 
 
 def create(name: str, run_id: str) -> Runtime:
@@ -37,4 +48,4 @@ def in_container(name: str) -> bool:
 
 def listen_host(name: str, network: str) -> str:
     """A bridged container's own loopback cannot be reached through its published port."""
-    return ALL_INTERFACES if in_container(name) and network == "bridge" else LOOPBACK
+    return ALL_INTERFACES if RUNTIMES[name].can_bridge and network == "bridge" else LOOPBACK

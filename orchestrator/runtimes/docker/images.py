@@ -8,6 +8,7 @@ from docker.errors import ImageNotFound
 
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.secrets import scrub
+from orchestrator.runtimes.apptainer.names import is_uri
 from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, connect, explain
 
 _ASK_S = 10
@@ -15,14 +16,24 @@ _REFUSALS = ("not found", "manifest unknown", "name unknown", "denied", "unautho
 
 
 def image_problems(images: Iterable[str]) -> list[str]:
+    # Paths and URIs are Apptainer's.
+    if not (images := [image for image in images if not image.startswith("/") and not is_uri(image)]):
+        return []
     try:
         client = connect()
     except LaunchError:
         return []  # the runtime says so
     with closing(client):
-        client.api.timeout = _ASK_S
+        return pull_problems(client, images)
+
+
+def pull_problems(client: DockerClient, images: Iterable[str]) -> list[str]:
+    usual, client.api.timeout = client.api.timeout, _ASK_S
+    try:
         missing = [image for image in dict.fromkeys(images) if not _is_here(client, image)]
         return [problem for image in missing if (problem := _ask_registry(client, image))]
+    finally:
+        client.api.timeout = usual
 
 
 def _is_here(client: DockerClient, image: str) -> bool:

@@ -21,8 +21,10 @@ from orchestrator.model.events import Events
 from orchestrator.runtimes import caches
 from orchestrator.runtimes.base import ALL_INTERFACES, CONTAINER_PORT, LOOPBACK, ServerSpec
 from orchestrator.runtimes.cleanup import owner, watchdog
+from orchestrator.runtimes.container import no_image, obstacles
 from orchestrator.runtimes.docker import docker_config, docker_engine, docker_removal
 from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, NO_BRIDGE, explain
+from orchestrator.runtimes.docker.images import pull_problems
 from orchestrator.runtimes.docker.server import DockerServer
 from orchestrator.runtimes.gpus.devices import NO_GPU, visible_gpus
 from orchestrator.runtimes.ports import free_port
@@ -49,8 +51,10 @@ class DockerRuntime:
         try:
             gpus_wanted = any(spec.gpus for spec in specs)
             if not docker_engine.gpu_forms(self.client) and gpus_wanted and not visible_gpus():
-                return [NO_GPU]
-            return list(dict.fromkeys(problem for spec in specs for problem in self._obstacles(spec)))
+                found = [NO_GPU]
+            else:
+                found = list(dict.fromkeys(problem for spec in specs for problem in self._obstacles(spec)))
+            return found + pull_problems(self.client, [spec.image for spec in specs if spec.image])
         except LaunchError as error:
             return [str(error)]
         except ENGINE_ERRORS as error:
@@ -59,7 +63,7 @@ class DockerRuntime:
     def prepare(self, spec: ServerSpec, events: Events) -> str | None:
         self._events = events
         if not spec.image:
-            raise LaunchError(_no_image(spec))
+            raise LaunchError(no_image(spec))
         digest = docker_engine.ensure_image(self.client, spec.image, events)
         self._reclaim_caches(spec)  # a run that was killed could not
         return digest
@@ -109,15 +113,9 @@ class DockerRuntime:
             time.sleep(0.2)
 
     def _obstacles(self, spec: ServerSpec) -> Iterator[str]:
-        if not spec.image:
-            yield _no_image(spec)
+        yield from obstacles(spec)
         if spec.network == "bridge" and not docker_engine.has_bridge(self.client):
             yield NO_BRIDGE
-        for path in spec.local_paths:
-            if not path.exists():
-                yield f"{path} does not exist, so it cannot be mounted. Check the path in the matrix."
-            elif ":" in f"{path}{path.resolve()}":
-                yield f"{path} has a colon in its path, which Docker cannot mount. Rename it."
 
     def _config(self, spec: ServerSpec, command: list[str]) -> dict[str, Any]:
         form = spec.gpu_request
@@ -201,10 +199,6 @@ def _published_port(container: Container) -> int:
 
 def _container_name(spec: ServerSpec) -> str:
     return f"orchestrate-{re.sub(r'[^A-Za-z0-9_.-]', '-', spec.name)}-{uuid.uuid4().hex[:8]}"
-
-
-def _no_image(spec: ServerSpec) -> str:
-    return f"{spec.name} has no image. Give its engine an `image`, or set `runtime: process`."
 
 
 def _start_error(error: BaseException) -> LaunchError:

@@ -1,0 +1,1 @@
+"""Servers in Apptainer containers, for clusters without Docker."""
