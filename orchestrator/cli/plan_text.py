@@ -5,6 +5,7 @@ import shlex
 
 from orchestrator.model.cell import DEFAULT_WORKLOAD
 from orchestrator.model.secrets import scrub_data
+from orchestrator.plan import sbatch
 from orchestrator.plan.plan import Plan
 
 _JSON_KEYS = {"name", "engine", "spec_method", "spec_tokens", "image", "command", "baseline", "env"}
@@ -34,10 +35,12 @@ def as_text(plan: Plan) -> str:
     for planned in plan.services:
         service = planned.service
         env = [f"{name}={value}" for name, value in scrub_data(service.env).items()]
+        asked = sbatch.options(matrix.slurm, service.gpu_count or 0) if matrix.executor == "slurm" else []
         facts = {
             "baseline": service.baseline or "none, so it gets no speedup",
             "image": service.image,
             "gpus": ", ".join(planned.server.gpus) or str(service.gpu_count),
+            "sbatch": shlex.join(scrub_data(asked)),
             "env": shlex.join(env),
             "command": shlex.join(scrub_data(service.command)),
         }

@@ -1,5 +1,7 @@
 """The keys of a matrix. The JSON Schema for editors is generated from these models."""
 
+import math
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -16,8 +18,9 @@ from orchestrator.matrix.fields import (
     Size,
     Volume,
     Words,
+    matching,
 )
-from orchestrator.matrix.scalars import fold
+from orchestrator.matrix.scalars import fold, parse_duration
 from orchestrator.model.cell import DEFAULT_WORKLOAD, Load
 
 NONE = "none"
@@ -33,12 +36,28 @@ def method_name(text: str) -> str:
     return _SPELLINGS.get(fold(text), text)
 
 
+def _slurm_time(text: str) -> str:
+    """Slurm's own forms stay as they are, so a bare number is minutes."""
+    if re.fullmatch(r"([0-9]{1,4}-)?[0-9]{1,6}(:[0-9]{1,2}){0,2}", text):
+        return text
+    try:
+        minutes = math.ceil(parse_duration(text) / 60) if text[-1:].isalpha() else 0
+    except ValueError:
+        minutes = 0
+    if not minutes:
+        raise ValueError("expected a time limit such as 2h, 02:00:00 or 1-12:00:00")
+    return f"{minutes // 60:02}:{minutes % 60:02}:00"
+
+
 MethodName = Annotated[str, Form(method_name, (NONE, *METHODS)), Mark.SHORT]
 SpecTokens = Axis[Annotated[int, Field(ge=1, le=256)]]
 Concurrency = Annotated[int, Field(ge=1, le=65_536)]
 Rate = Annotated[float, Field(ge=0.001, le=100_000)]
 Command = Annotated[Words, Field(min_length=1)]
 Network = Literal["bridge", "host"]
+SlurmName = Annotated[str, matching(r"[\w.,@+/-]{1,200}", "a name without spaces or colons")]
+SlurmTime = Annotated[str, Form(_slurm_time, ("2h", "02:00:00", "1-12:00:00"))]
+SlurmMemory = Annotated[str, matching(r"(?i)0|[1-9][0-9]{0,8}[mgt]b?", "a size with its unit, such as 64G")]
 
 
 class Section(BaseModel):
@@ -125,10 +144,22 @@ class Objective(Section):
     )
 
 
+class Slurm(Section):
+    partition: SlurmName | None = Field(default=None, description="One partition, or several with commas.")
+    account: SlurmName | None = Field(default=None, description="The account that is charged.")
+    time: SlurmTime | None = Field(default=None, description="The time limit of one launch.")
+    gpu_type: SlurmName | None = Field(default=None, description="As in --gres=gpu:TYPE:N, such as h100.")
+    cpus: int | None = Field(default=None, ge=1, le=4096, description="Of a job. Default: 4, and 4 a GPU.")
+    memory: SlurmMemory | None = Field(default=None, description="Of a job, such as 64G.")
+    directives: Words = Field(default=[], description="More sbatch options, such as --qos=high.")
+
+
 class Matrix(Section):
     name: Name = Field(description="Names the run directory.")
     model: str = Field(description="The target model: a hub id or a local path.")
-    runtime: Literal["docker", "process"] = Field(default="docker", description="Where servers run.")
+    runtime: Literal["docker", "apptainer", "process"] = Field(
+        default="docker", description="Where servers run."
+    )
     gpus: Gpus | None = Field(default=None, description="GPUs of each service: a count or a list of ids.")
     gpu_request: Literal["auto", "nvidia", "cdi"] = Field(default="auto", description="How Docker gets GPUs.")
     startup_timeout: Duration = Field(default=1800, description="How long a server may take to be healthy.")
@@ -151,6 +182,10 @@ class Matrix(Section):
     parallel: Annotated[int, Field(ge=1, le=64)] | Literal["auto"] = Field(
         default=1, description="Services at once, each on its own GPUs; auto fills the node."
     )
+    executor: Literal["local", "slurm"] = Field(
+        default="local", description="Launch on this node, or as one Slurm job each."
+    )
+    slurm: Slurm = Field(default=Slurm(), description="What each Slurm job asks for.")
     gpu_hour_price: float | None = Field(default=None, gt=0, description="Of one GPU, in any currency.")
 
     def named_workloads(self) -> dict[str, Workload]:

@@ -4,8 +4,10 @@ Whoever first sees a secret calls `remember`; whoever writes text calls `scrub`.
 """
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import takewhile
+from operator import getitem
 from typing import Any
 
 MASK = "***"
@@ -27,6 +29,7 @@ _LABELLED_SECRET = re.compile(
     re.IGNORECASE,
 )
 _known: set[str] = set()
+Hidden = list[tuple[list[Any], str]]  # the keys that lead to each masked text, and that text
 
 
 def is_secret_name(name: str) -> bool:
@@ -90,6 +93,25 @@ def scrub_data(data: Any, keep: Container[str] = ()) -> Any:
                 items[index] = data[index].removesuffix(value) + MASK
         return items
     return data
+
+
+def take_out(data: Any) -> tuple[Any, Hidden]:
+    """JSON-like data in two parts: one that may be stored, and what `put_back` needs to mend it."""
+    public = scrub_data(data)
+    return public, list(_differences(data, public, []))
+
+
+def put_back(public: Any, hidden: Hidden) -> None:
+    for (*way, last), value in hidden:
+        reduce(getitem, way, public)[last] = value
+
+
+def _differences(whole: Any, public: Any, way: list[Any]) -> Iterator[tuple[list[Any], str]]:
+    if isinstance(whole, dict | list):
+        for key in whole if isinstance(whole, dict) else range(len(whole)):
+            yield from _differences(whole[key], public[key], [*way, key])
+    elif whole != public:
+        yield way, whole
 
 
 def _scrub_entry(key: Any, value: Any, keep: Container[str]) -> Any:

@@ -46,6 +46,7 @@ class Launch(BaseModel):
     image_digest: str | None = None
     engine_version: str | None = None
     node: str | None = None
+    job_id: str | None = None  # Slurm's
     gpus: list[str] = []
     log_file: str | None = None
     error: str | None = None

@@ -2,7 +2,7 @@
 
 import socket
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.engines.diagnosis import diagnose
@@ -24,6 +24,9 @@ from orchestrator.runtimes.base import Runtime, Server
 from orchestrator.runtimes.gpus.memory import memory_returned
 from orchestrator.store.rundir import RunDir
 
+# Slurm ends a job by signalling each of its processes. The server is not to blame for being the first.
+_SIGNAL_LAG_S = 2
+
 
 class _ServerLost(Exception):
     def __init__(self, cell: PlannedCell, reason: str) -> None:
@@ -39,6 +42,8 @@ class Launcher:
     runtime: Runtime
     workloads: Workloads
     events: Events
+    node: str = field(default_factory=socket.gethostname)
+    job_id: str | None = None
 
     def launch(self, planned: PlannedService, index: int) -> None:
         """A failure is recorded in the service's cells and goes no further."""
@@ -75,7 +80,8 @@ class Launcher:
             index=index,
             started_at=timestamp(),
             image_digest=planned.image_digest,
-            node=socket.gethostname(),
+            node=self.node,
+            job_id=self.job_id,
             gpus=planned.server.gpus,
             log_file=self.run.relative(log),
         )
@@ -86,6 +92,8 @@ class Launcher:
             with memory_returned(planned.server.gpus, self.events):
                 self._start_measure_stop(planned, record, log)
         except (LaunchError, _ServerLost) as failure:
+            if self.job_id:
+                time.sleep(_SIGNAL_LAG_S)
             # Only now is the log complete.
             record.error, transient = self._explained(planned, failure, log)
             if isinstance(failure, _ServerLost):

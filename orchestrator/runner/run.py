@@ -10,7 +10,7 @@ from orchestrator.model import secrets
 from orchestrator.model.cell import Cell
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.model.run import Gpu, RunInfo, Slo
+from orchestrator.model.run import Gpu, Machine, RunInfo, Slo
 from orchestrator.plan.plan import Plan
 from orchestrator.runner.after.finish import Finished, measure_and_report
 from orchestrator.runner.before import resume
@@ -20,6 +20,8 @@ from orchestrator.runner.before.fingerprint import fingerprint
 from orchestrator.runner.before.prompts import Workloads, draw_workloads
 from orchestrator.runner.executors.base import Executor
 from orchestrator.runner.executors.local import LocalExecutor
+from orchestrator.runner.executors.slurm.executor import SlurmExecutor
+from orchestrator.runner.executors.slurm.reunion import find_live_jobs
 from orchestrator.runner.launch import Launcher
 from orchestrator.runner.order import rounds
 from orchestrator.runner.retry import retrying
@@ -44,6 +46,7 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
             check_unused(options.out)
         else:
             held.enter_context(run.owned())
+            find_live_jobs(run, plan, events)
         executor, run_id = _executor(plan), uuid.uuid4().hex[:12]
         runtime, gpus = registry.create(plan.matrix.runtime, run_id), executor.gpus(plan)
         plan = held.enter_context(
@@ -52,6 +55,8 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
         model = None if plan.simulated else plan.services[0].service.model
         workloads = draw_workloads(plan.cells, plan.matrix.tokenizer, model, events)
         info, cells = _describe(plan, workloads, gpus), _cells(plan, workloads, gpus)
+        if executor.remote:
+            info.machine = Machine()  # the jobs tell
         if run is None:
             with uninterrupted():
                 run = RunDir.create(info, cells, options.out)
@@ -66,7 +71,7 @@ def run_plan(plan: Plan, options: RunOptions, events: Events) -> Finished:
 
 
 def _executor(plan: Plan) -> Executor:
-    return LocalExecutor()
+    return SlurmExecutor() if plan.matrix.executor == "slurm" else LocalExecutor()
 
 
 def _describe(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> RunInfo:
@@ -82,7 +87,7 @@ def _describe(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> RunInfo:
 def _cells(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> list[Cell]:
     return [
         cell.record(planned.service.name, plan.passes_per_cell).model_copy(
-            update={"fingerprint": fingerprint(planned, cell, workloads, gpus, plan.simulated)}
+            update={"fingerprint": fingerprint(plan, planned, cell, workloads, gpus)}
         )
         for planned in plan.services
         for cell in plan.cells
@@ -91,27 +96,43 @@ def _cells(plan: Plan, workloads: Workloads, gpus: list[Gpu]) -> list[Cell]:
 
 def _launch_all(executor: Executor, launcher: Launcher, info: RunInfo) -> None:
     run, events = launcher.run, launcher.events
-    plan, unfetched = _fetch_all(launcher)
+    plan, unfetched = _fetch_all(launcher, executor.remote)
     # Only now are the images' digests known.
     cells = _cells(plan, launcher.workloads, info.machine.gpus)
     resume.refuse_changes(run, cells)
+    # A cell has one writer at a time, so those that Slurm jobs of the resumed run hold must wait.
+    busy = run.jobs.busy_services()
+    held = [cell for cell in run.read_cells() if cell.service in busy]
+
+    def launch(services: set[str]) -> None:
+        turns = [turn for turn in rounds(plan.services, plan.matrix.launches) if turn.service in services]
+        for turn in turns:
+            if turn.service in unfetched:
+                launcher.give_up(turn.service, turn.index, unfetched[turn.service])
+        executor.execute(launcher, [turn for turn in turns if launcher.pending(turn.service, turn.index)])
+
     with uninterrupted():
-        resume.adopt(run, info, cells)
-    events.begin([run.read_cell(cell) for cell in cells], run.path, plan.simulated)
-    turns = list(rounds(plan.services, plan.matrix.launches))
-    for turn in turns:
-        if turn.service in unfetched:
-            launcher.give_up(turn.service, turn.index, unfetched[turn.service])
-    executor.execute(launcher, [turn for turn in turns if launcher.pending(turn.service, turn.index)])
+        resume.adopt(run, info)
+        resume.reopen(run, [cell for cell in cells if cell.service not in busy])
+    expected = {cell.name: run.read_cell(cell) for cell in [*cells, *held]}
+    events.begin(list(expected.values()), run.path, plan.simulated)
+    launch({cell.service for cell in cells} - busy)
+    if busy:
+        just_failed = {cell.name for cell in held if run.read_cell(cell).error and not cell.error}
+        with uninterrupted():
+            resume.reopen(run, [one for one in cells if one.service in busy and one.name not in just_failed])
+        launch(busy)
 
 
-def _fetch_all(launcher: Launcher) -> tuple[Plan, dict[str, str]]:
+def _fetch_all(launcher: Launcher, remote: bool) -> tuple[Plan, dict[str, str]]:
     """The plan with what was fetched pinned, and why each other service cannot run."""
+    # Each node's Docker engine has its own images.
+    runtime = None if remote and launcher.plan.matrix.runtime == "docker" else launcher.runtime
     services, unfetched = [], {}
     for planned in launcher.plan.services:
         name, events = planned.service.name, launcher.events
         try:
-            services.append(retrying(events, name)(fetch, planned, launcher.runtime, launcher.run, events))
+            services.append(retrying(events, name)(fetch, planned, runtime, launcher.run, events))
         except LaunchError as error:
             services.append(planned)
             unfetched[name] = str(error)

@@ -1,7 +1,6 @@
 """The run directory. No other code knows its file names."""
 
 import fcntl
-import json
 import os
 import shutil
 import tempfile
@@ -9,37 +8,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
-
-from pydantic import BaseModel, ValidationError
 
 from orchestrator.model.cell import Cell, Pass
 from orchestrator.model.errors import InputError
 from orchestrator.model.regression import Judgement
 from orchestrator.model.request import Request
-from orchestrator.model.run import FORMAT_VERSION, RunInfo
-from orchestrator.model.secrets import scrub_data
+from orchestrator.model.run import RunInfo
 from orchestrator.model.service import Launch
-from orchestrator.store import records
+from orchestrator.store import documents, records
 from orchestrator.store.atomic import PARTIAL_FILES, write_atomically
+from orchestrator.store.jobs import Jobs
 
 RESULTS = Path("bench_results")
 _REPORT_BYTES = 8 << 20
 _LAUNCH_SUFFIX = ".launch.json"
-# Files refer to each other by these, so they stay whole even if some password happens to be part of one.
-_NAMES = {
-    "name",
-    "service",
-    "baseline",
-    "engine",
-    "variant",
-    "workload",
-    "kind",
-    "requests_file",
-    "log_file",
-    "source_file",
-}
-Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class RunDir:
@@ -53,6 +35,7 @@ class RunDir:
         self.regressions_json = path / "regressions.json"
         self.sources = path / "sources"  # the files that were imported
         self.charts = path / "charts"
+        self.jobs = Jobs(path)
         self._info = path / "run.json"
 
     @classmethod
@@ -97,6 +80,8 @@ class RunDir:
 
     def discard_unfinished_writes(self) -> None:
         """What a killed run left half done. If it never got as far as run.json, the folder is empty again."""
+        if self.jobs.unsettled():
+            return  # they may be a job's, in mid-write
         for path in [*self.path.glob(PARTIAL_FILES), *self.path.glob(f"*/{PARTIAL_FILES}")]:
             path.unlink(missing_ok=True)
         if not self.exists:
@@ -112,17 +97,23 @@ class RunDir:
                 spare.write(bytes(min(_REPORT_BYTES, shutil.disk_usage(self.path).free // 2)))
             yield
 
+    def look_again(self) -> None:
+        """Opening a folder makes an NFS client check it for files that another node has replaced."""
+        for folder in (self.path, self.path / "logs", self.path / "requests"):
+            with suppress(OSError):
+                os.scandir(folder).close()
+
     def read_info(self) -> RunInfo:
         if not self.exists:
             raise InputError(f"{self.path}: not a run directory (it has no {self._info.name}).")
         loose = self.loose_launches()  # first, as each moves from there into run.json
-        info = _read(self._info, RunInfo)
+        info = documents.read(self._info, RunInfo)
         merged = {one.log_file or place: one for place, one in enumerate([*info.launches, *loose])}
         info.launches = list(merged.values())
         return info
 
     def write_info(self, info: RunInfo) -> None:
-        _write(self._info, info)
+        documents.write(self._info, info)
 
     @contextmanager
     def editing_info(self) -> Iterator[RunInfo]:
@@ -132,14 +123,14 @@ class RunDir:
 
     def write_launch(self, launch: Launch) -> None:
         """Beside its log. Launches run at once, and a cluster's file system may have no locks."""
-        _write(self._launch_file(launch), launch)
+        documents.write(self._launch_file(launch), launch)
 
     def loose_launches(self) -> list[Launch]:
         """Those that are not yet filed in run.json, which includes all that run now."""
         found = []
         for path in sorted(self.path.glob(f"logs/*{_LAUNCH_SUFFIX}")):
             try:
-                found.append(_read(path, Launch))
+                found.append(documents.read(path, Launch))
             except InputError:
                 if path.exists():  # or else it has just been filed
                     raise
@@ -147,7 +138,9 @@ class RunDir:
 
     def file_launches(self, service: str | None = None) -> None:
         """Moves launches that are over into run.json, which only the run's owner writes."""
-        if over := [one for one in self.loose_launches() if service in (None, one.service)]:
+        busy = self.jobs.busy_services()
+        loose = (one for one in self.loose_launches() if one.service not in busy)
+        if over := [one for one in loose if service in (None, one.service)]:
             self.write_info(self.read_info())
             for launch in over:
                 self._launch_file(launch).unlink(missing_ok=True)
@@ -156,10 +149,10 @@ class RunDir:
         return self.path / "logs" / f"{Path(launch.log_file or launch.service).stem}{_LAUNCH_SUFFIX}"
 
     def read_judgement(self) -> Judgement | None:
-        return _read(self.regressions_json, Judgement) if self.regressions_json.exists() else None
+        return documents.read(self.regressions_json, Judgement) if self.regressions_json.exists() else None
 
     def write_judgement(self, judgement: Judgement) -> None:
-        _write(self.regressions_json, judgement)
+        documents.write(self.regressions_json, judgement)
 
     def cell_file(self, cell: Cell) -> str:
         return f"{cell.name}.json"
@@ -171,7 +164,7 @@ class RunDir:
         workloads = list(info.workloads)
         paths = {path for name in services for path in self.path.glob(f"{name}_[cr]*.json")}
         # A copy that somebody saved under another name is not a second cell.
-        cells = [cell for path in paths if self.cell_file(cell := _read(path, Cell)) == path.name]
+        cells = [cell for path in paths if self.cell_file(cell := documents.read(path, Cell)) == path.name]
         return sorted(
             (cell for cell in cells if cell.service in services and cell.workload in workloads),
             key=lambda cell: (
@@ -183,12 +176,12 @@ class RunDir:
         )
 
     def write_cell(self, cell: Cell) -> None:
-        _write(self.path / self.cell_file(cell), cell)
+        documents.write(self.path / self.cell_file(cell), cell)
 
     def read_cell(self, cell: Cell) -> Cell:
         """As stored, or the given one if it has no file yet."""
         path = self.path / self.cell_file(cell)
-        return _read(path, Cell) if path.exists() else cell
+        return documents.read(path, Cell) if path.exists() else cell
 
     @contextmanager
     def editing_cell(self, cell: Cell) -> Iterator[Cell]:
@@ -237,25 +230,3 @@ def _free_name(folder: Path, stem: str, suffix: str) -> Path:
         number += 1
         path = folder / f"{stem}_{number}{suffix}"
     return path
-
-
-def _write(path: Path, stored: BaseModel) -> None:
-    text = json.dumps(scrub_data(stored.model_dump(mode="json"), _NAMES), indent=2, ensure_ascii=False)
-    write_atomically(path, text.encode(errors="replace") + b"\n")
-
-
-def _read(path: Path, kind: type[Stored]) -> Stored:
-    try:
-        data = json.loads(path.read_bytes())
-        version = data.get("format_version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise InputError(
-                f"{path}: format_version {version} is newer than this orchestrate reads "
-                f"({FORMAT_VERSION}). Upgrade orchestrate."
-            )
-        return kind.model_validate(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None

@@ -39,10 +39,13 @@ def measure_and_report(run: RunDir, measure: Callable[[], None], events: Events)
     if status:
         events.warn(f"The run was {reason}. Finished passes are kept, and the report covers them.")
     with suppress(Interrupted), uninterrupted():  # by now there is nothing left to interrupt
-        _mark_unmeasured(run, reason)
+        busy = run.jobs.busy_services()
+        if busy:
+            events.warn(f"Slurm still has jobs of {', '.join(sorted(busy))}. --resume attaches to them.")
+        _mark_unmeasured(run, reason, busy)
         run.file_launches()
         with run.editing_info() as info:
-            info.finished_at = timestamp()
+            info.finished_at = None if busy else timestamp()
         events.status("writing the report")
         from orchestrator.report.build import build_report  # pandas and matplotlib take a second to load
 
@@ -59,8 +62,9 @@ def fail_cells(run: RunDir, service: str, cells: Sequence[PlannedCell], reason: 
             events.given_up(cell)
 
 
-def _mark_unmeasured(run: RunDir, reason: str) -> None:
+def _mark_unmeasured(run: RunDir, reason: str, busy: set[str]) -> None:
     for cell in run.read_cells():
-        if not cell.error and not cell.skipped and len(cell.kept_passes) < cell.planned_passes:
+        unfinished = not cell.error and not cell.skipped and len(cell.kept_passes) < cell.planned_passes
+        if unfinished and cell.service not in busy:
             cell.skipped = reason
             run.write_cell(cell)

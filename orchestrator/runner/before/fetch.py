@@ -9,11 +9,11 @@ from orchestrator.runtimes.base import Runtime
 from orchestrator.store.rundir import RunDir
 
 
-def fetch(planned: PlannedService, runtime: Runtime, run: RunDir, events: Events) -> PlannedService:
-    """Raises LaunchError."""
+def fetch(planned: PlannedService, runtime: Runtime | None, run: RunDir, events: Events) -> PlannedService:
+    """Without a runtime, the image is left to the node that runs it. Raises LaunchError."""
     adapter = ADAPTERS[planned.adapter]
     server, flag = planned.server, adapter.revision_flag
-    digest = runtime.prepare(server, events)
+    digest = runtime.prepare(server, events) if runtime else None
     for model in planned.hub_models:
         is_target = model == planned.service.model
         asked = planned.flag(flag) if is_target and flag else None

@@ -6,7 +6,7 @@ import shlex
 
 from orchestrator.model.run import Gpu
 from orchestrator.model.secrets import is_secret_name, scrub_data
-from orchestrator.plan.plan import PlannedCell, PlannedService
+from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
 from orchestrator.runner.before.prompts import Workloads
 
 # The prompts stand for the first two, and time-outs change no figure.
@@ -14,7 +14,7 @@ _NOT_COMPARED = {"dataset", "num_prompts", "request_timeout", "hang_timeout"}
 
 
 def fingerprint(
-    planned: PlannedService, cell: PlannedCell, workloads: Workloads, gpus: list[Gpu], simulated: bool
+    plan: Plan, planned: PlannedService, cell: PlannedCell, workloads: Workloads, gpus: list[Gpu]
 ) -> dict[str, str]:
     service = planned.service
     env = [f"{name}={value}" for name, value in sorted(service.env.items()) if _matters(name)]
@@ -28,7 +28,8 @@ def fingerprint(
         "image digest": planned.image_digest,
         "GPU model": ", ".join(sorted({gpu.model or "" for gpu in gpus if gpu.id in planned.server.gpus}))
         or None,
-        "server": "simulated" if simulated else "real",
+        "GPU type": plan.matrix.slurm.gpu_type if plan.matrix.executor == "slurm" else None,
+        "server": "simulated" if plan.simulated else "real",
         "dataset": f"{len(prompts)} prompts with hash {digest}",
         "workload's first prompt": prompts[0].id,
         "arrivals": f"{cell.load.arrival}, cap {cell.load.max_concurrency}"

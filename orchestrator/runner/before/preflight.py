@@ -43,8 +43,7 @@ def cleared(
         # A run that cannot start has no reason to queue.
         return [] if problems or plan.simulated else placement.gpus_of(placed)
 
-    problems += [*_image_problems(plan), *_path_problems(plan), *_client_problems(plan)]
-    problems += _disk_problems(plan, results, events)
+    problems += _image_problems(plan) + shared_problems(plan, results, events)
     with gpus_locked(choose, plan.matrix.name, wait_s, events):
         leftovers.clear(events, [plan.matrix.runtime])
         if gpus:
@@ -57,9 +56,21 @@ def cleared(
         yield replace(placed, notes=[*placed.notes, note]) if note else placed
 
 
+def shared_problems(plan: Plan, results: Path, events: Events) -> list[str]:
+    """Those that do not depend on where the servers run."""
+    return [*_path_problems(plan), *_client_problems(plan), *_disk_problems(plan, results, events)]
+
+
+def node_problems(plan: Plan) -> list[str]:
+    """For a job on another node, which gets its prompts ready drawn."""
+    paths = (path for planned in plan.services for path in planned.required_paths)
+    unseen = [f"{path}: this node cannot see the model." for path in paths if not os.path.exists(path)]  # noqa: PTH110
+    return unseen + _client_problems(plan)
+
+
 def _image_problems(plan: Plan) -> list[str]:
     images = [planned.server.image for planned in plan.services if planned.server.image]
-    if not images:
+    if not images or plan.matrix.runtime != "docker":
         return []
     from orchestrator.runtimes.docker.images import image_problems
 

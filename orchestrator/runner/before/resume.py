@@ -30,12 +30,14 @@ def find_resumable(name: str, out: Path | None, simulated: bool) -> RunDir | Non
 
 def refuse_changes(run: RunDir, cells: Sequence[Cell]) -> None:
     """A cell that failed or has no pass may change: that is how it gets mended."""
+    busy = run.jobs.busy_services()
     planned = {cell.name: cell for cell in cells}
     problems = []
     for stored in run.read_cells():
         new = planned[stored.name].fingerprint if stored.name in planned else _implied(stored, cells)
         found = changes(stored.fingerprint, new)
-        if found and stored.kept_passes and not stored.error and not _too_many_failures(run, stored):
+        begun = stored.kept_passes or stored.service in busy
+        if found and begun and not stored.error and not _too_many_failures(run, stored):
             problems += [
                 change if change.startswith(_SHARED_PARTS) else f"{stored.service}: {change}"
                 for change in found
@@ -53,6 +55,12 @@ def refuse_fewer_passes(run: RunDir, launches: int, repeats: int) -> None:
         raise InputError(
             f"{run.path}: already holds repeat {beyond.repeat} of launch {beyond.launch}. "
             "A resumed run may raise `launches` and `repeats`, but not lower them."
+        )
+    asked = run.read_info().matrix
+    if run.jobs.unsettled() and (launches < asked["launches"] or repeats < asked["repeats"]):
+        raise InputError(
+            f"{run.path}: its Slurm jobs are measuring {asked['launches']} launches of "
+            f"{asked['repeats']} repeats. A resumed run may raise these, but not lower them."
         )
 
 
@@ -72,13 +80,17 @@ def _implied(stored: Cell, cells: Sequence[Cell]) -> dict[str, str]:
     return implied
 
 
-def adopt(run: RunDir, info: RunInfo, cells: Sequence[Cell]) -> None:
-    """Brings the directory up to the plan, and reopens each cell that failed or was skipped."""
+def adopt(run: RunDir, info: RunInfo) -> None:
+    """Brings run.json up to the plan."""
     with run.editing_info() as stored:
         services = {service.name: service for service in [*stored.services, *info.services]}
         stored.services, stored.matrix, stored.finished_at = list(services.values()), info.matrix, None
         stored.slo, stored.gpu_hour_price = info.slo, info.gpu_hour_price
         stored.workloads |= info.workloads
+
+
+def reopen(run: RunDir, cells: Sequence[Cell]) -> None:
+    """Brings the cells up to the plan, and gives each that failed or was skipped another chance."""
     for planned in cells:
         with run.editing_cell(planned) as cell:
             changed = changes(cell.fingerprint, planned.fingerprint)

@@ -14,6 +14,8 @@ from orchestrator.runtimes.base import Runtime
 
 
 class Executor(Protocol):
+    remote: bool  # its servers run on other nodes, so this one says nothing of them
+
     def gpus(self, plan: Plan) -> list[Gpu]:
         """Those that the run may use, as far as they are known beforehand."""
 
@@ -23,4 +25,4 @@ class Executor(Protocol):
         """The preflight. Yields the plan with its GPUs, or raises InputError."""
 
     def execute(self, launcher: Launcher, turns: Sequence[Turn]) -> None:
-        """Returns, or raises, only once nothing of it runs any more."""
+        """Returns, or raises, only once nothing of it runs any more, but for the run's unsettled jobs."""

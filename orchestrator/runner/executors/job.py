@@ -9,7 +9,6 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-import orchestrator
 from orchestrator.load.prompts.draw import PromptSet
 from orchestrator.load.prompts.tokenizer import load_tokenizer
 from orchestrator.model import secrets
@@ -80,6 +79,6 @@ def _adapter() -> TypeAdapter[Job]:
 
 def python_command(module: str) -> list[str]:
     """Runs a module of this very package, whatever the working folder holds."""
-    root = str(Path(orchestrator.__file__).parents[1])
+    root = str(Path(__file__).parents[3])
     start = f"import runpy, sys; sys.path.append({root!r}); runpy.run_module({module!r}, run_name='__main__')"
     return [sys.executable, "-P", "-c", start]

@@ -12,6 +12,7 @@ from orchestrator.runtimes.gpus.devices import visible_gpus
 
 
 class LocalExecutor:
+    remote = False
     cleared = staticmethod(preflight.cleared)
 
     def gpus(self, plan: Plan) -> list[Gpu]:

@@ -1,0 +1,74 @@
+"""The files through which a run and its Slurm jobs talk. They go once a job is known to be over."""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from orchestrator.store import documents
+from orchestrator.store.atomic import write_atomically
+
+_RECORD = ".job.json"
+
+
+class Submission(BaseModel):
+    """Stored before sbatch is called, so that no job can exist without one."""
+
+    service: str
+    index: int
+    run_id: str  # of the command that submitted it
+    run_path: str  # where the job writes
+    name: str  # in Slurm; a service's launches share it
+    job_id: str | None = None
+
+    @property
+    def stem(self) -> str:
+        return f"{self.service}_l{self.index}_{self.run_id}"
+
+
+class Jobs:
+    def __init__(self, run_path: Path) -> None:
+        self.folder = run_path / "jobs"
+        self._logs = run_path / "logs"
+
+    def unsettled(self) -> list[Submission]:
+        found = (documents.read(path, Submission) for path in sorted(self.folder.glob(f"*{_RECORD}")))
+        return sorted(found, key=lambda one: one.index)
+
+    def busy_services(self) -> set[str]:
+        """Their cells and launches may be written from another node at any moment."""
+        return {one.service for one in self.unsettled()}
+
+    def write(self, job: Submission) -> None:
+        documents.write(self.folder / f"{job.stem}{_RECORD}", job)
+
+    def write_input(self, name: str, data: Any) -> None:
+        """`name` is a job's stem, or a run's id for what its jobs share."""
+        write_atomically(self._input(name), json.dumps(data).encode())
+
+    def read_input(self, name: str) -> Any:
+        return json.loads(self._input(name).read_bytes())
+
+    def events_file(self, stem: str) -> Path:
+        return self.folder / f"{stem}.events"
+
+    def output_file(self, job: Submission) -> Path:
+        """Slurm's own words, and whatever Python said before it could report."""
+        return self._logs / f"{job.stem}.slurm.out"
+
+    def settle(self, job: Submission) -> None:
+        for path in (self.folder / f"{job.stem}{_RECORD}", self._input(job.stem), self.events_file(job.stem)):
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            if not self.output_file(job).stat().st_size:
+                self.output_file(job).unlink()
+
+    def tidy(self) -> None:
+        if not self.unsettled():
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _input(self, name: str) -> Path:
+        return self.folder / f"{name}.input.json"
