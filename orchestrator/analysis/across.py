@@ -46,7 +46,7 @@ def break_evens(sweep: Sequence[Recommendation]) -> list[BreakEven]:
         proven |= dict.fromkeys(one.service.name for one in lower.gains)
         for name in proven:
             ahead, behind = _result(lower, name), _result(higher, name)
-            if not ahead or not behind or not ahead.level:
+            if not ahead or not behind or not ahead.level or not ahead.same_gpu(behind):
                 continue
             before, after = _gain(ahead), _gain(behind)
             if before and after and after < 1 <= before:
@@ -59,7 +59,7 @@ def break_evens(sweep: Sequence[Recommendation]) -> list[BreakEven]:
 def best_single(sweep: Sequence[Recommendation]) -> Single | None:
     """None unless every load has an answer."""
     choices = [one.choice for one in sweep if one.choice]
-    if len(sweep) < 2 or len(choices) < len(sweep):
+    if len(sweep) < 2 or len(choices) < len(sweep) or not _one_gpu_model(sweep):
         return None
     proven = [*choices, *(gain for one in sweep for gain in one.gains)]
     plain = [one for one in sweep[0].group.results if one.service.spec_method is None]
@@ -81,7 +81,7 @@ def schedule(sweep: Sequence[Recommendation]) -> Schedule | None:
     """For the method that is recommended most often, if its engine can vary k and the best k does vary."""
     chosen = [one.choice.service for one in sweep if one.choice and one.choice.service.spec_tokens]
     families = Counter(_family(service) for service in chosen if service.traits.schedule_option)
-    if not families or not all(one.group.load.concurrency for one in sweep):
+    if not families or not all(one.group.load.concurrency for one in sweep) or not _one_gpu_model(sweep):
         return None
     family = families.most_common(1)[0][0]
     baseline = next(service.baseline for service in chosen if _family(service) == family)
@@ -109,6 +109,10 @@ def schedule(sweep: Sequence[Recommendation]) -> Schedule | None:
     return Schedule(longest, option, ranges) if option and len(ranges) > 1 else None
 
 
+def _one_gpu_model(sweep: Sequence[Recommendation]) -> bool:
+    return len({model for one in sweep if one.choice for model in one.choice.gpu_models}) < 2
+
+
 def _family(service: Service) -> tuple[str, str | None]:
     return service.engine, service.variant or service.spec_method
 
@@ -119,7 +123,12 @@ def _result(recommendation: Recommendation, service: str) -> Result | None:
 
 def _gain(result: Result) -> float | None:
     baseline = result.baseline
-    if baseline is None or result.figures.stalled or baseline.figures.stalled:
+    if (
+        baseline is None
+        or result.figures.stalled
+        or baseline.figures.stalled
+        or not result.same_gpu(baseline)
+    ):
         return None
     ours, theirs = score(result), score(baseline)
     return ours / theirs if ours and theirs else None

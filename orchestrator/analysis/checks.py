@@ -5,6 +5,7 @@ from statistics import fmean, stdev
 
 from orchestrator.analysis import validity
 from orchestrator.analysis.client import client_saturated
+from orchestrator.analysis.gpu_checks import gpu_differs
 from orchestrator.analysis.imported.audit import audit
 from orchestrator.analysis.imported.between import same_prompts, unlike_baseline
 from orchestrator.analysis.result import Result
@@ -110,6 +111,7 @@ def check(info: RunInfo, result: Result, results: Sequence[Result]) -> list[Find
     found = {code: test(result) for code, test in CHECKS.items()} | audit(result)
     ignored = [same_prompts(result, results), found.get("setting-ignored")]
     found["setting-ignored"] = "; ".join(filter(None, ignored))
+    found["gpu-differs"] = gpu_differs(result, results)
     found["unlike-baseline"] = unlike_baseline(info, result)
     return [
         Finding(code, message, bool(result.figures.reports)) for code, message in found.items() if message

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from orchestrator.analysis.checks import check
 from orchestrator.analysis.figures import Figures
+from orchestrator.analysis.gpu_models import cell_models
+from orchestrator.analysis.gpus import gpu_figures
 from orchestrator.analysis.result import Result
 from orchestrator.analysis.text import TextCheck, check_text
 from orchestrator.model.cell import Cell, Load
@@ -35,10 +37,15 @@ class Comparison:
     results: list[Result]  # by service
     groups: list[Group]  # by workload, then load
 
+    @property
+    def gpu_models(self) -> list[str]:
+        return sorted({model for result in self.results for model in result.gpu_models})
+
 
 def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparison:
     services = {service.name: service for service in info.services}
     results = [Result(services[cell.service], cell, figures) for cell, figures in measured]
+    _set_gpus(info, results)
     groups = _groups(list(info.workloads), results)
     for group in groups:
         by_name = {result.service.name: result for result in group.results}
@@ -46,12 +53,20 @@ def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparis
             result.baseline = by_name.get(result.service.baseline or "")
     for result in results:
         result.text = _text_check(info, result, results)
-        if info.slo and (share := result.figures.metrics.get("slo_attainment")) is not None:
+        share = result.figures.metrics.get("slo_attainment")
+        if info.slo and share is not None and not result.mixes_gpus:
             result.meets_slo = share >= info.slo.attainment and not result.cell.error
         result.findings = check(info, result, results)
     for sweep in sweeps(results):
         _set_keep_rates(sweep)
     return Comparison(info, results, groups)
+
+
+def _set_gpus(info: RunInfo, results: list[Result]) -> None:
+    for result, models in zip(results, cell_models(info, [one.cell for one in results]), strict=True):
+        count = None if info.simulated else result.service.gpu_count
+        result.gpu_models = models
+        result.gpu_metrics = gpu_figures(result.cell.kept_passes, result.figures, count, info.gpu_hour_price)
 
 
 def _text_check(info: RunInfo, result: Result, results: list[Result]) -> TextCheck | None:
@@ -66,6 +81,8 @@ def _text_check(info: RunInfo, result: Result, results: list[Result]) -> TextChe
         return TextCheck("not checked", "the temperature is above 0")
     if baseline.service.model != result.service.model:
         return TextCheck("not checked", "its baseline runs another model")
+    if not result.same_gpu(baseline):  # they round differently, by more than the control shows
+        return TextCheck("not checked", "its baseline ran on another GPU model")
     controls = [
         one.figures.answers
         for one in results
@@ -85,13 +102,11 @@ def sweeps(results: Iterable[Result]) -> list[list[Result]]:
 
 
 def _set_keep_rates(sweep: list[Result]) -> None:
-    speeds = [
-        None if one.status == "failed" else one.figures.metrics.get("p50_decode_speed") for one in sweep
-    ]
+    speeds = [one.figures.metrics.get("p50_decode_speed") if one.usable else None for one in sweep]
     if len(sweep) == 1 and sweep[0].figures.reports:
         return
     for result, speed in zip(sweep, speeds, strict=True):
-        result.keep_rate = speed / speeds[0] if speed and speeds[0] else None
+        result.keep_rate = speed / speeds[0] if speed and speeds[0] and result.same_gpu(sweep[0]) else None
 
 
 def build_pairs(group: Group, first_engine: str) -> Iterator[tuple[Result, Result]]:

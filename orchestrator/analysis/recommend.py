@@ -1,5 +1,6 @@
 """Which service to deploy at one load."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,6 +15,7 @@ _BARRING_CODES = {
     "tokens-estimated": "tokens not counted",
 }
 _MISSES_SLO = "misses the SLO"
+_MIXED_GPUS, _OTHER_GPU = "passes on several GPU models", "ran on another GPU model"
 _CLEARLY_SLOWER = 1.1
 
 Outcome = Literal["deploy", "speculation-off", "inconclusive", "no-result", "no-comparison"]
@@ -30,6 +32,7 @@ class Recommendation:
     unit: Unit = "once"  # the weakest kind of repetition that the choice rests on
     barred: dict[str, str] = field(default_factory=dict)  # by service: why it cannot win
     stalled: list[Result] = field(default_factory=list)  # what makes it inconclusive
+    gpus_differ: bool = False  # or this does
 
 
 def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
@@ -39,6 +42,8 @@ def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
     eligible = [one for one in results if one.service.name not in barred]
     if not group.comparable:
         return Recommendation(group, "no-comparison")
+    if not eligible and not {_MIXED_GPUS, _OTHER_GPU}.isdisjoint(barred.values()):
+        return Recommendation(group, "inconclusive", barred=barred, gpus_differ=True)
     if not eligible:
         return Recommendation(group, "no-result", barred=barred)
     gains = _gains(eligible)
@@ -71,16 +76,31 @@ def _barred(results: Sequence[Result], ruled_out: Mapping[str, str]) -> dict[str
         for one in results
         if (reason := _obstacle(one) or ruled_out.get(one.service.name))
     }
+    barred |= _on_other_gpus([one for one in results if one.service.name not in barred])
     rest = [one for one in results if one.service.name not in barred]
     if any(one.meets_slo for one in rest):
         barred |= {one.service.name: _MISSES_SLO for one in rest if one.meets_slo is False}
     return barred
 
 
+def _on_other_gpus(results: Sequence[Result]) -> dict[str, str]:
+    """The choice is made on the model that has the most speedups. Without one such, nothing may win."""
+    if len({model for one in results for model in one.gpu_models}) < 2:
+        return {}
+    measured = [one for one in results if one.speedup and one.baseline is not one]
+    counts = Counter(model for one in measured for model in one.gpu_models)
+    most = [model for model, count in counts.items() if count == max(counts.values())]
+    return {
+        one.service.name: _MIXED_GPUS if one.mixes_gpus else _OTHER_GPU
+        for one in results
+        if len(most) != 1 or one.gpu_models not in (most, [])
+    }
+
+
 def _obstacle(result: Result) -> str | None:
     if result.status == "failed":
         return "failed"
-    if not score(result):
+    if not score(result) and not result.mixes_gpus:
         return "not measured"
     return next((reason for code, reason in _BARRING_CODES.items() if result.has(code)), None)
 

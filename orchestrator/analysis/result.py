@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from orchestrator.analysis.figures import Figures
+from orchestrator.analysis.gpus import RATIOS
 from orchestrator.analysis.payoff import payoff
 from orchestrator.analysis.text import TextCheck
 from orchestrator.model.cell import MAX_FAILED_SHARE, Cell
@@ -24,18 +25,36 @@ class Result:
     keep_rate: float | None = None
     text: TextCheck | None = None  # None for a baseline
     meets_slo: bool | None = None
+    gpu_models: list[str] = field(default_factory=list)  # of its passes; none on a CPU, or if unknown
+    gpu_metrics: dict[str, float] = field(default_factory=dict)
 
     @property
     def metrics(self) -> dict[str, float]:
         """The cell's own figures, and those that take other cells."""
         metrics = ({} if self.keep_rate is None else {"keep_rate": self.keep_rate}) | self.figures.metrics
+        metrics |= self.gpu_metrics
         if self.baseline and self.speedup:
             metrics |= payoff(
                 self.figures, self.baseline.figures, self.baseline.service.spec_method is not None
             )
             ours, theirs = (one.figures.metrics.get("steady_throughput") for one in (self, self.baseline))
             metrics |= {"steady_speedup": ours / theirs} if ours and theirs else {}
+            for key, name in RATIOS.items():
+                ours, theirs = (one.gpu_metrics.get(key) for one in (self, self.baseline))
+                metrics |= {name: ours / theirs} if ours and theirs else {}
         return metrics
+
+    @property
+    def mixes_gpus(self) -> bool:
+        return len(self.gpu_models) > 1
+
+    def same_gpu(self, other: "Result") -> bool:
+        """As far as is known. Without it, no figure of one may be divided by the other's."""
+        return len({*self.gpu_models, *other.gpu_models}) < 2
+
+    @property
+    def usable(self) -> bool:
+        return self.status != "failed" and not self.mixes_gpus
 
     def category_speedup(self, name: str) -> float | None:
         """One user's decode speed over the baseline's: categories share a pass, so have no throughput."""
@@ -83,11 +102,12 @@ class Result:
     @property
     def throughput(self) -> float | None:
         """Output tokens a second, where they are fit to compare."""
-        return None if self.status == "failed" else self.figures.metrics.get("output_throughput")
+        return self.figures.metrics.get("output_throughput") if self.usable else None
 
     @property
     def speedup(self) -> float | None:
         return self.over(self.baseline) if self.baseline else None
 
     def over(self, other: "Result") -> float | None:
-        return self.throughput / other.throughput if self.throughput and other.throughput else None
+        ours, theirs = self.throughput, other.throughput
+        return ours / theirs if ours and theirs and self.same_gpu(other) else None

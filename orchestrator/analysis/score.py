@@ -29,6 +29,8 @@ def score_error(result: Result) -> float | None:
 
 
 def lead(ours: Result, theirs: Result) -> Ratio | None:
+    if not ours.same_gpu(theirs):
+        return None
     if ours.cell.load.request_rate is None:
         return throughput_ratio(ours, theirs)
     mine, other = score(ours), score(theirs)

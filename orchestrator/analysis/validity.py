@@ -1,6 +1,7 @@
 """Whether speculation ran as asked, on a cold cache, in a server that kept up and served only us."""
 
 from orchestrator.analysis.acceptance import queued_share
+from orchestrator.analysis.gpu_checks import foreign_processes, throttling
 from orchestrator.analysis.result import Result
 from orchestrator.model.service import UNKNOWN
 
@@ -91,4 +92,5 @@ def cache_warm(result: Result) -> str | None:
 
 def foreign_load(result: Result) -> str | None:
     foreign = sum(one.server.foreign_tokens or 0 for one in result.cell.kept_passes)
-    return f"the server generated {foreign:,} tokens for other clients meanwhile" if foreign else None
+    clients = f"the server generated {foreign:,} tokens for other clients meanwhile" if foreign else None
+    return "; ".join(filter(None, [clients, foreign_processes(result), throttling(result)])) or None

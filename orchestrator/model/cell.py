@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from orchestrator.model.reported import Reported
+from orchestrator.model.telemetry import GpuUse
 
 DEFAULT_WORKLOAD = "default"
 # A cell fails when more than this share of its requests do.
@@ -83,6 +84,7 @@ class Pass(BaseModel):
     node: str | None = None
     gpus: list[str] = []
     neighbours: list[str] = []  # this run's other services that were up on the node meanwhile
+    telemetry: list[GpuUse] = []  # one for each of `gpus`, or none without NVML
 
 
 class Cell(BaseModel):

@@ -62,6 +62,10 @@ CATALOGUE = {
         "Another process or client used the GPU, or the GPU throttled.",
         "Use GPUs and a server that nothing else uses, and check their cooling and power limit.",
     ),
+    "gpu-differs": Advice(
+        "The launches landed on different GPU models, and a ratio between them would measure the hardware.",
+        "Keep the run to one model, under Slurm with a partition or a constraint, and measure again.",
+    ),
     "unlike-baseline": Advice(
         "The two sides of this speedup were not measured alike, so it may not be due to speculation.",
         "Measure both with one tool, on the same model and prompts.",

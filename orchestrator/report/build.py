@@ -17,6 +17,7 @@ from orchestrator.report.sections import (
     answer,
     deploy,
     details,
+    gpus,
     problems,
     same_text,
     setup,
@@ -107,17 +108,20 @@ def _document(
         *_section("Regressions", regressions.section(judgement) if judgement else []),
         *_section("Failures", problems.failure_table(comparison)),
         *_section("Warnings", problems.warnings(comparison)),
-        *_section("Notes", problems.notes(info)),
+        *_section("Notes", problems.notes(comparison)),
         *_section("Charts", [*images]),
         *_section("Deploying", [] if lone else deploy.deploying(info, sweeps)),
         *_section("Within the SLO", deploy.capacity(info, sweeps)),
         *_section("Comparison", [] if lone else tables.services(comparison)),
+        *_section(gpus.title(comparison), gpus.gpus(comparison)),
         *_section("Acceptance" if lone else "Why it won or lost", speculation.why(comparison)),
         *_section("Same text", [] if lone else same_text.same_text(comparison)),
         *_section("The engine build by itself", tables.builds(comparison)),
         *_section("Details", details.details(comparison)),
         *_section("Sources", sources.sources(comparison)),
-        *_section("What the files say of the setup" if imported else "How it was run", setup.setup(info)),
+        *_section(
+            "What the files say of the setup" if imported else "How it was run", setup.setup(comparison)
+        ),
     ]
     if imported:
         blocks = [wording.without_unknowns(one) if isinstance(one, Table) else one for one in blocks]

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrator.analysis.distributions import NAMES, STATISTICS
+from orchestrator.analysis.gpus import RATIOS, throttle_reasons
 from orchestrator.analysis.imported.between import OWN_TOOL
 from orchestrator.analysis.result import Result
 from orchestrator.analysis.score import score_error, speedup
@@ -38,6 +39,10 @@ _FURTHER = (
     ),
     *("cache_hit_rate", "queued_share", "preemptions", "score_error", "tool", "source_file"),
     *(f"{stat}_{name}" for name in NAMES for stat in STATISTICS),
+    *("gpu_count", "gpu_model", "gpu_driver", "nodes", "gpus", "neighbours"),
+    *(key for pair in RATIOS.items() for key in pair),
+    *("energy_j", "gpu_power_w", "gpu_utilization", "gpu_peak_memory_mib"),
+    *("gpu_sm_clock_mhz", "gpu_memory_clock_mhz", "gpu_throttle_reasons"),
 )
 COLUMNS = tuple(dict.fromkeys(_CONTRACT + _FURTHER))
 _MAX_MESSAGES = 20  # messages that hold a request id are all different
@@ -77,6 +82,7 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
             for message, count in result.figures.errors.most_common(_MAX_MESSAGES)
         ],
         **result.metrics,
+        **_hardware(result),
         "acceptance_by_position": result.figures.acceptance_by_position,
         "acceptance_estimated": result.figures.acceptance_estimated,
         "baseline": service.baseline,
@@ -93,6 +99,22 @@ def row(result: Result, result_file: str, simulated: bool) -> Row:
         "source_file": ";".join(dict.fromkeys(one.source_file for one in reports)) or None,
     }
     return {key: known.get(key) for key in COLUMNS} | {"by_category": _by_category(result)}
+
+
+def _hardware(result: Result) -> Row:
+    passes = result.cell.kept_passes
+    drivers = {use.driver for one in passes for use in one.telemetry if use.driver}
+    nodes = sorted({one.node for one in passes if one.node})
+    gpus = (f"{one.node}:{gpu}" if len(nodes) > 1 else gpu for one in passes for gpu in one.gpus)
+    return {
+        "gpu_count": result.service.gpu_count,
+        "gpu_model": ";".join(result.gpu_models) or None,
+        "gpu_driver": ";".join(sorted(drivers)) or None,
+        "nodes": nodes or None,
+        "gpus": list(dict.fromkeys(gpus)) if nodes else None,
+        "neighbours": sorted({name for one in passes for name in one.neighbours}) if nodes else None,
+        "gpu_throttle_reasons": throttle_reasons(passes),
+    }
 
 
 def _by_category(result: Result) -> dict[str, Row] | None:

@@ -79,6 +79,7 @@ def _recommendation(one: Recommendation) -> Data:
         "workload": one.group.workload,
         "outcome": one.outcome,
         "service": choice and choice.service.name,
+        "gpu_model": choice and (";".join(choice.gpu_models) or None),
         "spec_method": choice and choice.service.spec_method,
         "spec_tokens": choice and choice.service.spec_tokens,
         "speedup": gain and gain.value,
@@ -92,7 +93,7 @@ def _recommendation(one: Recommendation) -> Data:
         "ruled_out": one.barred,
         "warnings": [finding.code for finding in choice.findings]
         if choice
-        else ["stall"] * bool(one.stalled),
+        else ["stall"] * bool(one.stalled) + ["gpu-differs"] * one.gpus_differ,
         "meets_slo": choice and choice.meets_slo,
         "command": choice and choice.service.deploy_command,
     }

@@ -48,11 +48,23 @@ def _answer(one: Recommendation) -> tuple[object, ...]:
     """Neighbouring loads with the same answer share a sentence."""
     choice = one.choice and (one.choice.service.name, one.choice.meets_slo is False, _gain(one) is None)
     unknown_load = not (one.group.load.concurrency or one.group.load.request_rate)
-    return one.outcome, choice, _hopeful(one), one.unit == "once", unknown_load
+    return one.outcome, choice, _hopeful(one), one.unit == "once", unknown_load, _gpu_models(one)
+
+
+def _gpu_models(one: Recommendation) -> list[str]:
+    """Those that stand in the way of a choice, or the one that it was made on where there are others."""
+    every = sorted({model for result in one.group.results for model in result.gpu_models})
+    if one.gpus_differ:
+        return every
+    return one.choice.gpu_models if one.choice and len(every) > 1 else []
 
 
 def _advice(run: list[Recommendation]) -> str:
     first, loads = run[0], _loads(run)
+    models = listed(_gpu_models(first))
+    if first.gpus_differ:
+        return f"At {loads}: inconclusive, measure again on one GPU model. These ran on {models}."
+    loads += f", on {models}" if models else ""
     if first.outcome == "inconclusive":
         stalled = listed(list(dict.fromkeys(one.service.name for each in run for one in each.stalled)))
         paces = "".join([note for each in run for one in each.stalled if (note := _pace(one))][:_MAX_NOTES])
@@ -72,7 +84,7 @@ def _advice(run: list[Recommendation]) -> str:
 
 def _pace(result: Result) -> str | None:
     """A stall of a few requests leaves the median alone."""
-    if result.baseline is None:
+    if result.baseline is None or not result.same_gpu(result.baseline):
         return None
     ours, theirs = (one.figures.metrics.get("p50_tpot_ms") for one in (result, result.baseline))
     if not ours or not theirs or theirs < _CLEARLY_FASTER * ours:
@@ -150,8 +162,8 @@ def _ruled_out(each: Sequence[Recommendation]) -> Iterator[str]:
     """Only those with figures: failures have a section of their own."""
     places: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for one in each:
-        for result in one.group.results:
-            if result.throughput and (reason := one.barred.get(result.service.name)):
+        for result in [] if one.gpus_differ else one.group.results:
+            if (result.throughput or result.mixes_gpus) and (reason := one.barred.get(result.service.name)):
                 places[reason][result.service.name] += 1
     for reason, counts in places.items():
         where = "" if min(counts.values()) == len(each) else " at some loads"

@@ -51,6 +51,8 @@ def flagged(text: str, result: Result) -> str:
 
 def ratio(result: Result, reference: Result | None) -> str:
     """A ratio carries the doubts about both of its sides."""
+    if reference and not result.same_gpu(reference):
+        return f"{UNKNOWN} (GPU models differ)"
     if reference is None or (found := throughput_ratio(result, reference)) is None:
         return UNKNOWN
     theirs = [] if reference is result else [f"baseline: {caveat}" for caveat in _caveats(reference)]

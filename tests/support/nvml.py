@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -54,7 +55,30 @@ def _p2p_status(one, other, capability):
     return NVML_P2P_STATUS_OK if linked else 5
 
 
+def _sensor(handle, key, usual):
+    """A figure set to None is not supported. Every sensor fails once `lost` is set."""
+    gpu = _gpus()[handle]
+    if gpu.get("lost") or (value := gpu.get(key, usual)) is None:
+        raise NVMLError
+    return value
+
+
+def _energy(handle):
+    _sensor(handle, "counter", True)
+    return round(1000 * _sensor(handle, "watts", 300) * time.monotonic())
+
+
+def _processes(handle):
+    """Those in `pids`, and one that has written its own to `pid_file`."""
+    gpu = _gpus()[handle]
+    file = Path(gpu.get("pid_file", ""))
+    pids = gpu["pids"] + ([int(pid) for pid in file.read_text().split()] if file.is_file() else [])
+    return [SimpleNamespace(pid=pid, usedGpuMemory=500 * 2**20) for pid in pids]
+
+
 NVML_P2P_CAPS_INDEX_NVLINK, NVML_P2P_STATUS_OK = 2, 0
+NVML_CLOCK_SM, NVML_CLOCK_MEM = 1, 2
+_CLOCKS = {NVML_CLOCK_SM: ("sm_mhz", 1700), NVML_CLOCK_MEM: ("memory_mhz", 2600)}
 _CALLS = {
     "nvmlInit": lambda: None,
     "nvmlShutdown": lambda: None,
@@ -66,8 +90,14 @@ _CALLS = {
     "nvmlDeviceGetName": lambda handle: _gpus()[handle].get("model", "Stand-in"),
     "nvmlDeviceGetP2PStatus": _p2p_status,
     "nvmlDeviceGetMemoryInfo": _memory,
-    "nvmlDeviceGetComputeRunningProcesses": lambda handle: [
-        SimpleNamespace(pid=pid) for pid in _gpus()[handle]["pids"]
-    ],
+    "nvmlDeviceGetComputeRunningProcesses": _processes,
+    "nvmlDeviceGetComputeRunningProcesses_v3": _processes,
+    "nvmlDeviceGetTotalEnergyConsumption": _energy,
+    "nvmlDeviceGetPowerUsage": lambda handle: 1000 * _sensor(handle, "watts", 300),
+    "nvmlDeviceGetUtilizationRates": lambda handle: SimpleNamespace(gpu=_sensor(handle, "busy", 90)),
+    "nvmlDeviceGetClockInfo": lambda handle, clock: _sensor(handle, *_CLOCKS[clock]),
+    "nvmlDeviceGetMaxClockInfo": lambda handle, clock: _sensor(handle, "max_mhz", 2000),
+    "nvmlDeviceGetCurrentClocksEventReasons": lambda handle: _sensor(handle, "reasons", 0),
+    "nvmlDeviceGetCurrentClocksThrottleReasons": lambda handle: _sensor(handle, "reasons", 0),
 }
 globals().update(_CALLS)

@@ -87,5 +87,5 @@ def _changes(new: Night, earlier: Sequence[Night]) -> dict[str, list[str]]:
     return {
         service.name: found
         for service in new.info.services
-        if service.name in latest and (found := changes(latest[service.name].info, new.info, service.name))
+        if service.name in latest and (found := changes(latest[service.name], new, service.name))
     }

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from orchestrator.analysis.gpu_models import known_models
 from orchestrator.analysis.regression.night import Night
 from orchestrator.model.cell import Cell
 from orchestrator.model.run import Gpu, RunInfo
@@ -29,6 +30,8 @@ def match(new: Night, old: Night) -> Match:
         ours, theirs = new.readings[name].cell, old.readings[name].cell
         exact = bool(ours.fingerprint and theirs.fingerprint)
         reason, unchecked = _difference(_facts(old.info, theirs, exact), _facts(new.info, ours, exact))
+        if max(len(known_models(new.info, ours)), len(known_models(old.info, theirs))) > 1:
+            reason = reason or "its passes ran on several GPU models"
         if reason:
             unlike[reason].append(name)
             del readings[name]
@@ -66,15 +69,15 @@ def _difference(old: Facts, new: Facts) -> tuple[str, set[str]]:
 
 def _facts(info: RunInfo, cell: Cell, exact: bool) -> Facts:
     workload = _fingerprinted(cell) if exact else _described(info, cell)
-    return {"model": info.service(cell.service).model, **_hardware(info, cell.service), **workload}
+    return {"model": info.service(cell.service).model, **_hardware(info, cell), **workload}
 
 
-def _hardware(info: RunInfo, service: str) -> Facts:
-    count, gpus = info.service(service).gpu_count, gpus_of(info, service)
+def _hardware(info: RunInfo, cell: Cell) -> Facts:
+    count, gpus = info.service(cell.service).gpu_count, gpus_of(info, cell.service)
     if not gpus and not count and info.machine.cpu and info.kind != "import":
         return {"hardware": f"CPU {info.machine.cpu}"}
-    models = ", ".join(sorted({gpu.model for gpu in gpus if gpu.model}))
-    return {"hardware": models or None, "GPU count": count}
+    listed = " + ".join(sorted({gpu.model for gpu in gpus if gpu.model}))
+    return {"hardware": ", ".join(known_models(info, cell)) or listed or None, "GPU count": count}
 
 
 def _fingerprinted(cell: Cell) -> Facts:

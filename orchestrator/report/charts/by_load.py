@@ -87,7 +87,7 @@ def pareto(sweep: pd.DataFrame, looks: Looks) -> Figure | None:
         return None
     eligible = known[~known["barred"]]
     points = list(zip(eligible["user_speed"], eligible["throughput"], strict=True))
-    front = pareto_front(points)
+    front = pareto_front(points) if eligible["gpu"].nunique() < 2 else []
     best = {name for name, point in zip(eligible["service"], points, strict=True) if point in front}
     shown, legend = canvas.spotlight(known, looks, best)
     figure, [axes] = canvas.panels(1, 4.6)

@@ -129,6 +129,8 @@ def explain(figure: Figure, known: pd.DataFrame, lead: str = "", intervals: bool
         notes.append("Bars: 95% intervals; one without a cap runs off the chart.")
     if known["barred"].any():
         notes.append("Hollow: cannot win.")
+    if known["gpu"].nunique() > 1:
+        notes.append("Not all ran on the same GPU model.")
     footnote(figure, "\n".join(filter(None, [" ".join(filter(None, notes)), _stalls(known)])))
 
 

@@ -33,7 +33,7 @@ def pareto_front(points: Sequence[tuple[float, float]]) -> list[tuple[float, flo
 
 
 def _row(result: Result) -> dict[str, object]:
-    service, load, usable = result.service, result.cell.load, result.status != "failed"
+    service, load, usable = result.service, result.cell.load, result.usable
     metrics = result.figures.metrics if usable else {}
     tpot = metrics.get("p50_tpot_ms")
     ratio = None if result.baseline is result else speedup(result)  # a baseline is the line at 1
@@ -46,6 +46,7 @@ def _row(result: Result) -> dict[str, object]:
         "kind": "rate" if load.request_rate else "concurrency",
         "load": result.level,
         "place": str(load),
+        "gpu": ";".join(result.gpu_models) or None,
         "stalled": result.figures.stalled,
         "throughput": result.throughput or None,
         "user_speed": 1000 / tpot if tpot else None,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from orchestrator.analysis.comparison import Comparison
+from orchestrator.analysis.gpu_models import pass_model
 from orchestrator.analysis.result import Result
 from orchestrator.model.run import RunInfo
 from orchestrator.model.warning import CATALOGUE
@@ -70,7 +71,8 @@ def first_findings(comparison: Comparison) -> list[str]:
     return [first + (f" The report has {len(rest)} more." if rest else "") for first, *rest in lines.values()]
 
 
-def notes(info: RunInfo) -> list[Block]:
+def notes(comparison: Comparison) -> list[Block]:
+    info = comparison.info
     items = info.notes + [
         f"Workload {name}: {note}" if len(info.workloads) > 1 else note
         for name, workload in info.workloads.items()
@@ -83,7 +85,21 @@ def notes(info: RunInfo) -> list[Block]:
         for baseline in info.services
         if baseline.name == service.baseline and service.model and baseline.model not in (None, service.model)
     ]
+    items += _gpu_notes(comparison)
     return [Bullets(items)] if items else []
+
+
+def _gpu_notes(comparison: Comparison) -> list[str]:
+    if len(models := comparison.gpu_models) > 1:
+        return [
+            f"This run used {wording.listed(models)}. No ratio or choice crosses GPU models, "
+            "and figures that stand side by side may differ for that reason alone."
+        ]
+    passes = [one for result in comparison.results for one in result.cell.kept_passes if one.gpus]
+    nodes = {one.node for one in passes}
+    if len(nodes) > 1 and not all(pass_model(comparison.info, one) for one in passes):
+        return [f"NVML did not name every GPU of the {len(nodes)} nodes. Speedups take them to be one model."]
+    return []
 
 
 def _cell(info: RunInfo, result: Result) -> str:

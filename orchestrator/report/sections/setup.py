@@ -4,16 +4,20 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
+from orchestrator.analysis.comparison import Comparison
+from orchestrator.model.cell import Pass
 from orchestrator.model.run import Gpu, RunInfo, WorkloadInfo
 from orchestrator.model.service import Service
 from orchestrator.report.document import Block, Bullets, Code, Heading, Inline, Paragraph, Table
 
 
-def setup(info: RunInfo) -> list[Block]:
+def setup(comparison: Comparison) -> list[Block]:
+    info = comparison.info
     if info.kind == "import":  # the machine and the times are those of the import, not of the measurement
         workloads = Table([_workload(*item) for item in info.workloads.items()], caption="Workloads")
         return [Table(_models(info)), *([workloads] if len(workloads.columns) > 1 else [])]
-    facts = [f"{name}: {value}" for name, value in _facts(info).items() if value]
+    passes = [one for result in comparison.results for one in result.cell.kept_passes]
+    facts = [f"{name}: {value}" for name, value in _facts(info, passes).items() if value]
     blocks: list[Block] = [Bullets(facts)] if facts else []
     if info.invocation:
         blocks.append(Code(shlex.join(info.invocation)))
@@ -24,16 +28,35 @@ def setup(info: RunInfo) -> list[Block]:
     return [*blocks, Heading("Server commands", level=3), *commands] if commands else blocks
 
 
-def _facts(info: RunInfo) -> dict[str, object]:
+def _facts(info: RunInfo, passes: list[Pass]) -> dict[str, object]:
     machine = info.machine
+    nodes = sorted(filter(None, {one.node for one in info.launches} | {one.node for one in passes}))
+    elsewhere = bool(set(nodes) - {machine.node})
+    cpu = _distinct([machine.cpu, f"{machine.cores} cores" if machine.cores else None])
+    shared = sum(bool(one.neighbours) for one in passes)
     return {
         "Started": info.started_at,
         "Finished": info.finished_at,
         "Version of orchestrate": info.tool_version,
-        "Node": _distinct([machine.node, *(launch.node for launch in info.launches)]),
-        "CPU": _distinct([machine.cpu, f"{machine.cores} cores" if machine.cores else None]),
-        "GPUs": "; ".join(f"{count} × {gpu}" for gpu, count in Counter(map(_gpu, machine.gpus)).items()),
+        f"Ran on {len(nodes)} nodes" if len(nodes) > 1 else "Node": ", ".join(nodes) or machine.node,
+        "Started from": machine.node if elsewhere else None,
+        "CPU there" if elsewhere else "CPU": cpu,
+        "GPUs": "; ".join(
+            f"{count} × {gpu}" for gpu, count in Counter(map(_gpu, _used(info, passes))).items()
+        ),
+        "Side by side": shared and f"another service was up on the node in {shared} of {len(passes)} passes",
     }
+
+
+def _used(info: RunInfo, passes: list[Pass]) -> list[Gpu]:
+    """The machine's list may hold GPUs that stayed idle, and lacks those of other nodes."""
+    listed = {(info.machine.node, gpu.id): gpu for gpu in info.machine.gpus}
+    used = {(one.node, gpu): listed.get((one.node, gpu), Gpu(id=gpu)) for one in passes for gpu in one.gpus}
+    for one in passes:
+        for use in one.telemetry:
+            named = use.model_dump(include={"model", "driver"}, exclude_none=True)
+            used[one.node, use.id] = used.get((one.node, use.id), Gpu(id=use.id)).model_copy(update=named)
+    return list(used.values()) or info.machine.gpus
 
 
 def _gpu(gpu: Gpu) -> str:

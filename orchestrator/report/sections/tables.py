@@ -42,6 +42,9 @@ def legend(results: list[Result]) -> str:
 def figure_table(title: str, labels: list[str], results: list[Result], caption: str = "") -> Table:
     compared = any(result.baseline for result in results)
     rows = [{title: label, **_row(result, compared)} for label, result in zip(labels, results, strict=True)]
+    if len({model for result in results for model in result.gpu_models}) > 1:
+        for row, result in zip(rows, results, strict=True):
+            row["GPU model"] = "; ".join(result.gpu_models)
     for column, name in _MEANS.items():
         if any(one.figures.reports and f"p50_{name}" not in one.figures.metrics for one in results):
             for row, result in zip(rows, results, strict=True):
@@ -77,7 +80,7 @@ def builds(comparison: Comparison) -> list[Block]:
         }
         for group in comparison.groups
         for result, reference in build_pairs(group, first)
-        if result.over(reference)
+        if result.over(reference) or not result.same_gpu(reference)
     ]
     if not rows:
         return []

@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import cycle, islice
 
 import httpx
@@ -24,6 +26,7 @@ from orchestrator.runner.passes.reuse import shared_tokens
 from orchestrator.runner.passes.shape import pass_shape
 from orchestrator.runner.signals import uninterrupted
 from orchestrator.runtimes.base import Server
+from orchestrator.runtimes.gpus.telemetry import Telemetry
 from orchestrator.store.rundir import RunDir
 
 _WATCH_EVERY_S = 0.5
@@ -80,8 +83,9 @@ class Measurer:
         with self.target.http(timeout=5) as http:
             self._forget(http)
             probe = Probe(http, self.adapter)
-            with probe.watching():
-                result = self._send(prompts, pass_shape(cell, self.adapter))
+            with self._telemetry() as telemetry, probe.watching():
+                result = self._send(prompts, pass_shape(cell, self.adapter), telemetry)
+            measured.telemetry = telemetry.uses
             measured.server = probe.stats(result.requests, self.service.spec_tokens)
         measured.neighbours = self._neighbours(gone)
         measured.server.shared_tokens = shared_tokens(prompts, result.requests)
@@ -100,6 +104,10 @@ class Measurer:
             self.events.pass_done(cell.record(self.service.name), _outcome(result))
         return measured
 
+    def _telemetry(self) -> Telemetry:
+        launched_at = datetime.fromisoformat(self.launch.started_at).timestamp()
+        return Telemetry(self.launch.gpus, self.service.name, launched_at)
+
     def _neighbours(self, gone: set[str | None]) -> list[str]:
         """`gone` names the launches that had ended when the pass began."""
         beside = (one for one in self.run.loose_launches() if one.node == self.launch.node)
@@ -117,7 +125,9 @@ class Measurer:
     def _ended(self) -> str | None:
         return self.server.ended() if self.server else None
 
-    def _send(self, prompts: Sequence[Prompt], shape: Shape) -> PassResult:
+    def _send(
+        self, prompts: Sequence[Prompt], shape: Shape, telemetry: Telemetry | None = None
+    ) -> PassResult:
         control, finished = Control(), threading.Event()
         out_of = "" if shape.duration_s else f"/{len(prompts)}"
 
@@ -130,7 +140,8 @@ class Measurer:
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
         try:
-            result = run_pass(self.target, prompts, shape, control)
+            with telemetry.recording() if telemetry else nullcontext():
+                result = run_pass(self.target, prompts, shape, control)
         finally:
             finished.set()
             watcher.join()
