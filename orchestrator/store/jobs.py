@@ -66,6 +66,13 @@ class Jobs:
             if not self.output_file(job).stat().st_size:
                 self.output_file(job).unlink()
 
+    def is_settled(self, stem: str) -> bool:
+        try:
+            self._input(stem).stat()
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+
     def tidy(self) -> None:
         if not self.unsettled():
             shutil.rmtree(self.folder, ignore_errors=True)

@@ -2,10 +2,11 @@
 
 import os
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from docker.errors import ImageNotFound
 
 from tests.support.cli import (
     orchestrate,
@@ -17,6 +18,7 @@ from tests.support.cli import (
     wait_for,
     write_matrix,
 )
+from tests.support.docker import host_volumes, import_host_image
 from tests.support.nvml import Node
 from tests.support.simulator import SIMULATOR
 
@@ -82,6 +84,8 @@ def test_a_job_cancelled_midway_fails_its_cell_and_is_submitted_again(tmp_path, 
         (tmp_path / "gate").touch()
         victim = next(one for one in launches(out) if one["service"] == NGRAM)
         wait_for(lambda: passes(out, NGRAM))
+        # Slurm signals each process of a job, and may well reach the server first.
+        next(one for one in processes_with(tmp_path) if "--speculative-config" in one.cmdline()).terminate()
         slurm("scancel", victim["job_id"])
         said = finish(run, 1)
     reason = f"Slurm job {victim['job_id']} on {victim['node']} was cancelled."
@@ -193,6 +197,16 @@ def test_a_preempted_job_says_so_while_the_queue_is_unreadable_for_a_while(tmp_p
     assert rows(out)[BASELINE, 2]["error"].endswith("on n1 was preempted.")
 
 
+def test_a_server_that_the_kernel_killed_is_put_down_to_the_jobs_memory(tmp_path, slurm):
+    engines = {"sim": simulated_engine(command=["/bin/sh", "-c", "kill -9 $$$$"], spec_methods=["none"])}
+    # It takes cgroups to make this state for real.
+    env = stand_in(tmp_path, "squeue", '"$real" "$@" | sed s/COMPLETED/OUT_OF_MEMORY/; exit')
+    matrix, out = write_matrix(tmp_path, executor="slurm", engines=engines), tmp_path / "out"
+    orchestrate("run", matrix, "--out", out, env=slurm.env | env, status=1)
+    error = rows(out)[BASELINE, 2]["error"]
+    assert "ran out of memory; raise `slurm.memory`. Then the server was ended by signal 9" in error
+
+
 def test_a_node_that_cannot_see_the_run_directory_is_named_and_a_job_limit_is_waited_out(tmp_path, slurm):
     script = f"""case "$*" in *--parsable*)
         [ -z "$(squeue -h)" ] || {{ echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1; }}
@@ -202,6 +216,24 @@ def test_a_node_that_cannot_see_the_run_directory_is_named_and_a_job_limit_is_wa
     orchestrate("run", matrix, "--out", out, env=slurm.env | stand_in(tmp_path, "sbatch", script), status=1)
     for row in rows(out).values():
         assert f"must be able to write to the run directory {out}" in row["error"]
+
+
+@pytest.mark.docker
+def test_a_job_refuses_a_docker_image_whose_tag_has_moved(tmp_path, slurm, docker_client):
+    image, other = import_host_image(docker_client), import_host_image(docker_client)
+    first = docker_client.images.get(image)
+    engine = simulated_engine(image=image, volumes=host_volumes(), network="host", spec_methods=["none"])
+    matrix = write_matrix(tmp_path, executor="slurm", runtime="docker", engines={"sim": engine})
+    command = ["run", matrix, "--out", tmp_path / "out", "--resume"]
+    try:
+        orchestrate(*command, env=slurm.env)
+        docker_client.images.get(other).tag(image)
+        orchestrate(*command, "--set", "launches=2", env=slurm.env, status=1)
+    finally:
+        for name in (image, other, first.id):
+            with suppress(ImageNotFound):
+                docker_client.images.remove(name, force=True)
+    assert f"the run began with {first.id}" in rows(tmp_path / "out")[BASELINE, 2]["error"]
 
 
 def test_what_slurm_would_refuse_ends_the_run_before_anything_starts(tmp_path, slurm):

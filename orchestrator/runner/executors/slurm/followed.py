@@ -80,7 +80,8 @@ class Followed:
         if self._fault:
             return f"{who} {self._fault.rstrip('.')}.{said}"
         if self.started or not self.listed:
-            return f"{who} left the queue without recording its end.{said}"
+            state = f" ({self.listed.state})" if self.listed else ""
+            return f"{who} left the queue{state} without recording its end.{said}"
         return (
             f"{who} failed before orchestrate started ({self.listed.reason}). Every node must be able to "
             f"write to the run directory {self.job.run_path} and to run {sys.executable}.{said}"

@@ -168,7 +168,7 @@ class _Watch:
     def _explain(self, service: str, reason: str) -> None:
         """The kernel kills only the server, of which the job saw no more than a signal."""
         for cell in self._run.read_cells():
-            if cell.service == service and cell.error:
+            if cell.service == service and cell.error and not cell.error.startswith("Slurm job"):
                 cell.error = f"{reason} Then {cell.error}"
                 self._run.write_cell(cell)
 

@@ -1,7 +1,10 @@
 """A Slurm job's process. It carries out one launch, and records how that ended."""
 
 import os
+import signal
 import sys
+import threading
+import time
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +25,7 @@ from orchestrator.runtimes.gpus.devices import visible_gpus
 from orchestrator.store.rundir import RunDir
 
 _SETTLE_S = 30  # for the memory of the job that had these GPUs before
+_CHECK_S = 2
 
 
 def main(run: RunDir, stem: str) -> int:
@@ -29,6 +33,7 @@ def main(run: RunDir, stem: str) -> int:
     run.look_again()
     with run.jobs.events_file(stem).open("a") as stream, interruptible():
         relay, fault = Relay(stream), None
+        threading.Thread(target=_stop_when_written_off, args=(run, stem), daemon=True).start()
         try:
             _carry_out(run, stem, relay)
         except Interrupted as stop:
@@ -40,6 +45,13 @@ def main(run: RunDir, stem: str) -> int:
             fault = f"met a fault in orchestrate: {error!r}"
         relay.send("ended", fault=fault and secrets.scrub(fault))
     return int(bool(fault))
+
+
+def _stop_when_written_off(run: RunDir, stem: str) -> None:
+    """A node that Slurm holds for dead may still write, and a new job may have our cells by then."""
+    while not run.jobs.is_settled(stem):
+        time.sleep(_CHECK_S)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _carry_out(run: RunDir, stem: str, relay: Relay) -> None:
