@@ -93,6 +93,7 @@ def test_a_job_cancelled_midway_fails_its_cell_and_is_submitted_again(tmp_path, 
     assert {one["node"] for name in (BASELINE, NGRAM) for one in passes(out, name)} == {"n1", "n2"}
     assert [one["error"] for one in launches(out) if one["service"] == NGRAM] == [reason]
     assert "running on n1" in said and "running on n2" in said
+    assert read_json(out / "run.json")["machine"]["node"] is None
     before = {name: passes(out, name) for name in (BASELINE, NGRAM)}
 
     said = orchestrate("run", matrix, "--out", out, "--resume", env=slurm.env).stderr

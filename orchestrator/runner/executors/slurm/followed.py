@@ -117,6 +117,13 @@ def look_up(jobs: Sequence[Followed]) -> None:
 
 
 def _joined(known: Machine, new: Machine) -> Machine:
-    """The first job's node, with the GPUs of all."""
-    gpus = {gpu.uuid or gpu.id: gpu for gpu in [*new.gpus, *known.gpus]}
-    return (known if known.node else new).model_copy(update={"gpus": list(gpus.values())})
+    """Several nodes make a machine without a name, as a GPU's id holds only on its own node."""
+    if known == Machine():
+        return new
+    cpus = {*(known.cpu or "").split(" / "), new.cpu or ""} - {""}
+    return Machine(
+        node=new.node if new.node == known.node else None,
+        cpu=" / ".join(sorted(cpus)) or None,
+        cores=new.cores if new.cores == known.cores else None,
+        gpus=list({gpu.uuid or gpu.id: gpu for gpu in [*known.gpus, *new.gpus]}.values()),
+    )
