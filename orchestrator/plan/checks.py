@@ -89,7 +89,7 @@ def check_names(source: MatrixFile, matrix: Matrix, all_arms: list[Arm]) -> None
         )
 
 
-def check_lanes(source: MatrixFile, matrix: Matrix) -> None:
+def check_executor(source: MatrixFile, matrix: Matrix) -> None:
     """Where services run: on this node's lanes, or wherever Slurm puts them."""
     for index, problem in sbatch.directive_problems(matrix.slurm):
         source.problem(("slurm", "directives", index), problem)

@@ -14,7 +14,7 @@ from orchestrator.model.errors import InputError
 from orchestrator.model.service import assign_baselines
 from orchestrator.plan import locations
 from orchestrator.plan.axes import Arm, arms
-from orchestrator.plan.checks import check_arm, check_lanes, check_names, check_workloads
+from orchestrator.plan.checks import check_arm, check_executor, check_names, check_workloads
 from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
 from orchestrator.plan.service import plan_service
 from orchestrator.runtimes.registry import in_container
@@ -37,7 +37,7 @@ def plan_matrix(path: Path, overrides: Sequence[str] = (), only: Sequence[str] =
             check_arm(source, matrix, arm, ADAPTERS[definitions[arm.key].adapter], folder)
     check_workloads(source, matrix)
     check_names(source, matrix, all_arms)
-    check_lanes(source, matrix)
+    check_executor(source, matrix)
     if source.problems:
         raise InputError(*dict.fromkeys(source.problems))
     services = [

@@ -57,10 +57,9 @@ def test_a_count_goes_to_gpus_that_are_free_and_unlocked(tmp_path, node):
         ([APIError("", explanation="manifest unknown")], "Check its name and tag"),
     ],
 )
-def test_a_missing_image_must_be_known_to_its_registry(monkeypatch, answers, words):
+def test_a_missing_image_must_be_known_to_its_registry(answers, words):
     client = MagicMock()
     client.api.inspect_image.side_effect = ImageNotFound("")
     client.api.inspect_distribution.side_effect = answers
-    monkeypatch.setattr(images, "connect", lambda: client)
-    problems = images.image_problems(["127.0.0.1:1/image"] * 2)
+    problems = images.pull_problems(client, ["127.0.0.1:1/image"] * 2)
     assert [words in problem for problem in problems] == ([True] if words else [])

@@ -57,7 +57,7 @@ def test_clean_removes_what_a_power_cut_left_and_spares_a_live_run(site):
     watchdog_of(run).kill()
     run.kill()
     run.wait()
-    output = orchestrate("clean", env=site.env).stdout
+    output = orchestrate("clean", env=site.env).stderr
     wait_for(lambda: not site.servers(), 10)
     # Beside other tests, one of their runs may have cleared it first.
     if "PYTEST_XDIST_WORKER" not in os.environ:

@@ -43,7 +43,7 @@ def cleared(
         # A run that cannot start has no reason to queue.
         return [] if problems or plan.simulated else placement.gpus_of(placed)
 
-    problems += _image_problems(plan) + shared_problems(plan, results, events)
+    problems += shared_problems(plan, results, events)
     with gpus_locked(choose, plan.matrix.name, wait_s, events):
         leftovers.clear(events, [plan.matrix.runtime])
         if gpus:
@@ -66,15 +66,6 @@ def node_problems(plan: Plan) -> list[str]:
     paths = (path for planned in plan.services for path in planned.required_paths)
     unseen = [f"{path}: this node cannot see the model." for path in paths if not os.path.exists(path)]  # noqa: PTH110
     return unseen + _client_problems(plan)
-
-
-def _image_problems(plan: Plan) -> list[str]:
-    images = [planned.server.image for planned in plan.services if planned.server.image]
-    if not images or plan.matrix.runtime != "docker":
-        return []
-    from orchestrator.runtimes.docker.images import image_problems
-
-    return image_problems(images)
 
 
 def _path_problems(plan: Plan) -> list[str]:

@@ -1,30 +1,15 @@
 """Whether images are here or can be pulled, asked before anything starts."""
 
 from collections.abc import Iterable
-from contextlib import closing
 
 from docker import DockerClient
 from docker.errors import ImageNotFound
 
-from orchestrator.model.errors import LaunchError
 from orchestrator.model.secrets import scrub
-from orchestrator.runtimes.apptainer.names import is_uri
-from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, connect, explain
+from orchestrator.runtimes.docker.docker_engine import ENGINE_ERRORS, explain
 
 _ASK_S = 10
 _REFUSALS = ("not found", "manifest unknown", "name unknown", "denied", "unauthorized", "invalid reference")
-
-
-def image_problems(images: Iterable[str]) -> list[str]:
-    # Paths and URIs are Apptainer's.
-    if not (images := [image for image in images if not image.startswith("/") and not is_uri(image)]):
-        return []
-    try:
-        client = connect()
-    except LaunchError:
-        return []  # the runtime says so
-    with closing(client):
-        return pull_problems(client, images)
 
 
 def pull_problems(client: DockerClient, images: Iterable[str]) -> list[str]:

@@ -69,7 +69,7 @@ def _read(name: str, nvml: Any) -> Usage:
     handle = handle_of(nvml, name)
     memory, pids = nvml.nvmlDeviceGetMemoryInfo(handle), []
     with suppress(nvml.NVMLError):
-        pids = [process.pid for process in nvml.nvmlDeviceGetComputeRunningProcesses(handle)]
+        pids = [process.pid for process in nvml.nvmlDeviceGetComputeRunningProcesses_v3(handle)]
     return Usage(memory.used // 2**20, memory.total // 2**20, pids)
 
 
