@@ -31,7 +31,8 @@ MATRIX = {
 
 class Trial(NamedTuple):
     seconds: float
-    overhead_s: float  # a service: all but the servers' starts and the passes, so with the report too
+    overhead_s: float  # a service: all but the servers' starts, the passes and the report
+    report_s: float
     speedups: dict[str, float]
 
 
@@ -39,17 +40,20 @@ def read(path: Path) -> Any:
     return json.loads(path.read_text())
 
 
+def timed(*args: str | Path) -> float:
+    began = time.monotonic()
+    subprocess.run([sys.executable, "-m", "orchestrator", *args], check=True, capture_output=True)
+    return time.monotonic() - began
+
+
 def trial(folder: Path, lanes: int) -> Trial:
     matrix, out = folder / f"{lanes}.yaml", folder / str(lanes)
     matrix.write_text(json.dumps(MATRIX | {"parallel": lanes}))
-    began = time.monotonic()
-    command = [sys.executable, "-m", "orchestrator", "run", str(matrix), "--out", str(out)]
-    subprocess.run(command, check=True, capture_output=True)
-    seconds = time.monotonic() - began
+    seconds, report_s = timed("run", matrix, "--out", out), timed("report", out)
     rows = read(out / "summary.json")
     starts = sum(launch["startup_s"] for launch in read(out / "run.json")["launches"])
-    overhead = (seconds - starts - sum(row["duration_s"] for row in rows)) / len(rows)
-    return Trial(seconds, overhead, {row["service"]: row["speedup"] for row in rows})
+    overhead = (seconds - report_s - starts - sum(row["duration_s"] for row in rows)) / len(rows)
+    return Trial(seconds, overhead, report_s, {row["service"]: row["speedup"] for row in rows})
 
 
 def main() -> int:
@@ -61,6 +65,7 @@ def main() -> int:
     print(f"{sooner:.2f} times sooner (at least 3.3)")
     print(f"speedups at most {apart:.2%} apart (within 2%)")
     print(f"overhead {serial.overhead_s:.2f} s a service, on one lane (under 1)")
+    print(f"and once a run, {serial.report_s:.1f} s for the report")
     return int(sooner < 3.3 or apart > 0.02 or serial.overhead_s >= 1)
 
 

@@ -33,7 +33,7 @@ def wait_until_healthy(server: Server, http: httpx.Client, path: str, timeout: f
         tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda answered: not answered),
             stop=tenacity.stop_after_delay(timeout),
-            wait=tenacity.wait_incrementing(start=0.02, increment=0.005, max=0.5),
+            wait=tenacity.wait_incrementing(start=0.02, increment=0.005, max=0.2),
         )(healthy)
     except tenacity.RetryError:
         raise LaunchError(f"the server was not healthy within startup_timeout ({timeout:g} s)") from None
