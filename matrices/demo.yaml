@@ -16,7 +16,7 @@ engines:
 spec_methods:
   - none
   - method: ngram
-    # Draft once the last 2 tokens were seen before. A k below this number drafts nothing.
+    # Draft once the last 2 tokens were seen before. A k below this number is refused: it would draft nothing.
     options: {spec-ngram-simple-size-n: 2}
 spec_tokens: [2, 4]
 concurrency: [1, 2]
