@@ -35,6 +35,7 @@ class Display(Events):
         self._lock = threading.RLock()
         self._estimate = Estimate()
         self._seconds_left: float | None = None
+        self._busy_since: dict[str, float] = {}  # by service: when the work on its next pass began
         self._mark = ""
         self._status = ""
         self._status_at = self._pass_at = self._line_at = time.monotonic()
@@ -71,12 +72,17 @@ class Display(Events):
         self._pass_at = time.monotonic()
         self.say(f"{self._mark}{len(cells)} cells, {self._estimate.total} passes, into {path}")
 
+    def side_by_side(self, count: int) -> None:
+        self._estimate.at_once = max(1, count)
+
     def server_ready(self, service: str, seconds: float) -> None:
+        self._busy_since[service] = time.monotonic() - seconds
         self.say(f"{service}: healthy after {spoken(seconds)}")
 
     def pass_done(self, cell: Cell, outcome: str) -> None:
         now, estimate = time.monotonic(), self._estimate
-        estimate.finished(cell, now - self._pass_at)
+        estimate.finished(cell, now - self._busy_since.get(cell.service, self._pass_at))
+        self._busy_since[cell.service] = now
         self._pass_at, self._seconds_left = now, estimate.seconds_left()
         workload = "" if cell.workload == DEFAULT_WORKLOAD else f", {cell.workload}"
         left = f" (about {spoken(self._seconds_left)} left)" if self._seconds_left and not self._live else ""
@@ -85,7 +91,7 @@ class Display(Events):
 
     def given_up(self, cell: Cell) -> None:
         self._estimate.drop(cell)
-        self._pass_at = time.monotonic()
+        self._busy_since[cell.service] = time.monotonic()
 
     @contextmanager
     def download(self, what: str) -> Iterator[Meter]:

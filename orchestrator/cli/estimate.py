@@ -13,12 +13,14 @@ class Estimate:
     def __init__(self, cells: Sequence[Cell] = ()) -> None:
         self._left = {cell.name: cell.planned_passes - len(cell.kept_passes) for cell in cells}
         self._kinds = {cell.name: (cell.workload, cell.load) for cell in cells}
+        self._services = {cell.name: cell.service for cell in cells}
         self._seconds: dict[tuple[str, Load], list[float]] = defaultdict(list)
         self.total = sum(self._left.values())
         self.done = 0
+        self.at_once = 1  # launches
 
     def finished(self, cell: Cell, seconds: float) -> None:
-        """`seconds` runs from the end of the pass before, so it includes any server start and warm-up."""
+        """`seconds` runs from the service's last pass or its launch, so it includes any start and warm-up."""
         self._seconds[self._kinds[cell.name]].append(seconds)
         self._left[cell.name] = max(0, self._left[cell.name] - 1)
         self.done += 1
@@ -31,7 +33,11 @@ class Estimate:
         if not means:
             return None
         unseen = min(means.values())  # loads rise, and a higher one is seldom slower
-        return sum(left * means.get(self._kinds[name], unseen) for name, left in self._left.items())
+        work: dict[str, float] = defaultdict(float)
+        for name, left in self._left.items():
+            work[self._services[name]] += left * means.get(self._kinds[name], unseen)
+        # One service's passes never run side by side.
+        return max(sum(work.values()) / self.at_once, *work.values())
 
 
 def spoken(seconds: float) -> str:

@@ -30,6 +30,9 @@ class Events:
     def begin(self, cells: Sequence[Cell], path: Path, simulated: bool) -> None:
         """The cells that are about to be measured, and where they go."""
 
+    def side_by_side(self, count: int) -> None:
+        """This many launches now run at once."""
+
     def server_ready(self, service: str, seconds: float) -> None: ...
 
     def pass_done(self, cell: Cell, outcome: str) -> None: ...

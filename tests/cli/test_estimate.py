@@ -1,3 +1,8 @@
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+from orchestrator.cli import display
 from orchestrator.cli.estimate import Estimate
 from orchestrator.model.cell import Cell, Load
 
@@ -11,3 +16,21 @@ def test_each_load_is_estimated_from_its_own_passes():
     assert estimate.seconds_left() == 3 * 100 + 3 * 10
     estimate.drop(cells[2])
     assert estimate.seconds_left() == 100 + 3 * 10
+
+
+def test_lanes_share_the_time_left_but_one_service_cannot_be_split(monkeypatch, capsys):
+    clock = SimpleNamespace(monotonic=lambda: 0, strftime=lambda _: "")
+    monkeypatch.setattr(display, "time", clock)
+    cells = [Cell(service=name, load=Load(concurrency=1), planned_passes=3) for name in "abc"]
+    shown = display.Display()
+    shown.begin(cells, Path(), simulated=False)
+    shown.side_by_side(2)
+    clock.monotonic = lambda: 1000  # after a wait in the queue
+    for cell in cells[:2]:
+        shown.server_ready(cell.service, 4)
+    clock.monotonic = lambda: 1006
+    for cell in cells[:2]:
+        shown.pass_done(cell, "")
+    shown.side_by_side(3)
+    shown.pass_done(cells[0], "")
+    assert re.findall(r"about (\d+) s left", capsys.readouterr().err) == ["40", "35", "20"]

@@ -26,18 +26,35 @@ def small_disk(tmp_path_factory):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def fill(disk):
+    with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(1 << 20))
+
+
 def test_a_full_disk_is_named_and_keeps_the_finished_cells(small_disk, site):
     gate, out = site.folder / "gate", small_disk / "out"
     run = site.start({"first": site.engine(), "second": site.engine(gate=gate)}, out)
     site.reach(run, gate.with_suffix(".asked"))
-    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
-        while True:
-            filler.write(bytes(1 << 20))
+    fill(small_disk)
     gate.touch()
     assert "No space left" in site.finish(run, 1)
     assert rows(out)["first-nospec", 2]["status"] == "ok"
     assert rows(out)["second-nospec", 2]["status"] == "skipped"
     assert (out / "report.md").stat().st_size
+    assert not site.servers()
+
+
+def test_a_full_disk_ends_a_lane_that_cannot_record_its_stop(small_disk, make_site):
+    site = make_site()
+    gates, out = {name: site.folder / name for name in ("first", "second")}, small_disk / "out"
+    run = site.start({name: site.engine(gate=gate) for name, gate in gates.items()}, out, parallel=2)
+    for gate in gates.values():
+        site.reach(run, gate.with_suffix(".asked"))
+    fill(small_disk)
+    gates["first"].touch()
+    assert "No space left" in site.finish(run, 1)
+    assert [row["status"] for row in rows(out).values()] == ["skipped", "skipped"]
     assert not site.servers()
 
 

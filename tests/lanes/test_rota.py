@@ -12,10 +12,14 @@ from orchestrator.runner.order import rounds
 from orchestrator.runtimes.gpus.topology import split
 
 
+def new_rota(services, launches, lanes):
+    planned = [SimpleNamespace(service=SimpleNamespace(name=n, baseline=0)) for n in range(services)]
+    return Rota(rounds(planned, launches), lanes)
+
+
 def drive(services, launches, lanes, random, bad_lane=None):
     """Each service's lanes, launch by launch."""
-    planned = [SimpleNamespace(service=SimpleNamespace(name=n, baseline=0)) for n in range(services)]
-    rota, used = Rota(rounds(planned, launches), lanes), defaultdict(list)
+    rota, used = new_rota(services, launches, lanes), defaultdict(list)
     while [rota.take(lane) for lane in range(lanes)] and rota.running:
         assert len({turn.service for turn in rota.running.values()}) == len(rota.running)
         lane = random.choice(sorted(rota.running))
@@ -23,7 +27,8 @@ def drive(services, launches, lanes, random, bad_lane=None):
             assert rota.move(lane)
         else:
             used[rota.running[lane].service].append(lane)
-            assert rota.started_well(lane) in (None, bad_lane)
+            rota.started_well(lane)
+            assert set(rota.closed) <= {bad_lane}
     assert [len(used[service]) for service in range(services)] == [launches] * services
     return used
 
@@ -37,6 +42,15 @@ def test_no_service_returns_to_a_lane_before_it_has_seen_them_all(services, laun
 @given(st.integers(1, 9), st.integers(1, 6), st.integers(2, 4), st.randoms())
 def test_one_bad_lane_costs_no_launch(services, launches, lanes, random):
     assert all(0 not in visits for visits in drive(services, launches, lanes, random, bad_lane=0).values())
+
+
+def test_servers_that_all_fail_their_first_start_close_no_lane():
+    rota = new_rota(4, 2, 4)
+    for end in (rota.move, rota.started_well):
+        assert all(map(rota.take, range(4)))
+        for lane in range(4):
+            end(lane)
+    assert rota.lanes == {0, 1, 2, 3}
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=12), st.integers(1, 4))

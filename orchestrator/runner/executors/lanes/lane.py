@@ -34,6 +34,8 @@ class Lane:
     def stop(self) -> None:
         """It stops its server first. The inbox tells when it has gone."""
         self._process.terminate()
+        # An empty job ends it too, for an error during its teardown can take the signal's place.
+        self._jobs.put(b"\n")
 
     @property
     def gone(self) -> bool:

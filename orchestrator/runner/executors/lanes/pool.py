@@ -53,8 +53,9 @@ class _Pool:
                 placed = Turn(turn.index, on_lane(turn.planned, gpus))
                 self._lanes[number].give(Job.of(self._launcher, placed))
         running = [turn.service for turn in self._rota.running.values()]
-        if (status := f"{len(running)} running ({', '.join(running)})") != self._status:
+        if running and (status := f"{len(running)} running ({', '.join(running)})") != self._status:
             self._status = status
+            self._events.side_by_side(len(running))
             self._events.status(status)
         return bool(running)
 
@@ -77,7 +78,11 @@ class _Pool:
             with suppress(queue.Empty):
                 if line := self._inbox.get(timeout=_TICK_S)[1]:
                     replay(line, self._events)
-        self._launcher.run.file_launches()
+        for number, service in self._rota.closed.items():
+            note = f"{service} failed to start on {self._name(number)} alone, so that lane was closed."
+            self._events.warn(note)
+            with self._launcher.run.editing_info() as info:
+                info.notes.append(note)
 
     def _ended(self, number: int, outcome: dict[str, Any]) -> None:
         turn = self._rota.running[number]
@@ -91,11 +96,8 @@ class _Pool:
         elif reason := outcome.get("fault"):
             self._rota.drop(number)
             self._fail(turn, reason)
-        elif (closed := self._rota.started_well(number)) is not None:
-            note = f"{turn.service} failed to start on {self._name(closed)} alone, so that lane was closed."
-            self._events.warn(note)
-            with self._launcher.run.editing_info() as info:
-                info.notes.append(note)
+        else:
+            self._rota.started_well(number)
 
     def _lost(self, lane: Lane) -> None:
         """The next launch on this lane gets a new process."""

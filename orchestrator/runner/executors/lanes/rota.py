@@ -12,9 +12,15 @@ class Rota:
     def __init__(self, turns: Iterable[Turn], lanes: int) -> None:
         self.waiting = list(turns)
         self.running: dict[int, Turn] = {}
-        self.lanes = set(range(lanes))
+        self.closed: dict[int, str] = {}  # by lane: the service that failed to start there alone
+        self._count = lanes
         self._visits: dict[str, Counter[int]] = defaultdict(Counter)
         self._failed_on: dict[str, int] = {}  # by service, until it has been tried elsewhere
+        self._doubted: set[int] = set()  # lanes on which no launch has gone well since one failed
+
+    @property
+    def lanes(self) -> set[int]:
+        return set(range(self._count)) - self.closed.keys()
 
     def visited(self, service: str, lane: int) -> None:
         self._visits[service][lane] += 1
@@ -32,13 +38,16 @@ class Rota:
             seen.add(turn.service)
         return None
 
-    def started_well(self, lane: int) -> int | None:
-        """Ends the lane's turn. Returns a lane that is now closed, as the same launch had failed there."""
-        broken = self._failed_on.pop(self.running.pop(lane).service, None)
-        if broken not in self.lanes - {lane} or broken is None:
-            return None
-        self.lanes.remove(broken)
-        return broken
+    def started_well(self, lane: int) -> None:
+        """Ends a turn that clears its own lane, and closes one where the same launch had failed.
+
+        Servers that start together may all fail once, as over a cold cache, with no lane to blame.
+        """
+        service = self.running.pop(lane).service
+        self._doubted.discard(lane)
+        self.closed.pop(lane, None)
+        if (broken := self._failed_on.pop(service, None)) is not None and broken in self._doubted:
+            self.closed[broken] = service
 
     def move(self, lane: int) -> bool:
         """Ends a turn that failed, and says whether it gets a second try on another lane.
@@ -49,6 +58,7 @@ class Rota:
         if self._failed_on.pop(turn.service, None) is not None or not self.lanes - {lane}:
             return False
         self._failed_on[turn.service] = lane
+        self._doubted.add(lane)
         self.waiting.insert(0, turn)
         return True
 

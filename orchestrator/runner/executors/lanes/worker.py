@@ -8,7 +8,7 @@ import threading
 import traceback
 from contextlib import suppress
 
-from orchestrator.model.errors import LaunchError
+from orchestrator.model.errors import InputError, LaunchError
 from orchestrator.model.secrets import scrub
 from orchestrator.runner.executors.job import Job, prepare
 from orchestrator.runner.executors.relay import Relay
@@ -19,8 +19,8 @@ def main() -> None:
     relay, jobs = Relay(sys.stdout), queue.SimpleQueue[bytes]()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
     with suppress(Interrupted), interruptible():
-        while True:
-            relay.send("ended", **_carry_out(jobs.get(), relay))
+        while line := jobs.get().strip():
+            relay.send("ended", **_carry_out(line, relay))
 
 
 def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
@@ -41,6 +41,8 @@ def _carry_out(line: bytes, relay: Relay) -> dict[str, object]:
         return {"not_started": scrub(str(error))}
     except OSError as error:
         return {"os_error": [error.errno, error.strerror or str(error), str(error.filename or "the system")]}
+    except InputError as error:
+        return {"fault": scrub(str(error))}
     except Exception as error:
         relay.warn(traceback.format_exc())
         return {"fault": scrub(f"a fault in orchestrate: {error!r}")}

@@ -182,6 +182,7 @@ class _Watch:
         status = ", ".join(f"{count} {state}" for state, count in sorted(counts.items(), key=_running_first))
         if status and status != self._status:
             self._status = status
+            self._events.side_by_side(counts["running"])
             self._events.status(f"Slurm: {status}")
 
 
