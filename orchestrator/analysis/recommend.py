@@ -50,7 +50,8 @@ def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
     contenders = _contenders(eligible, gains)
     front = _best(contenders)
     level = [front, *_ties(front, contenders)]
-    choice = min(level, key=lambda one: (_k(one), -(score(one) or 0)))
+    leanest = [one for one in level if not any(other.on_fewer_gpus(one) for other in level)]
+    choice = min(leanest, key=lambda one: (_k(one), -(score(one) or 0)))
     # A stall may be the very reason that a service missed the SLO.
     candidates = [one for one in results if barred.get(one.service.name) in (None, _MISSES_SLO)]
     if stalled := _stalls_that_matter(choice, candidates):

@@ -52,6 +52,10 @@ class Result:
         """As far as is known. Without it, no figure of one may be divided by the other's."""
         return len({*self.gpu_models, *other.gpu_models}) < 2
 
+    def on_fewer_gpus(self, other: "Result") -> bool:
+        ours, theirs = self.service.gpu_count, other.service.gpu_count
+        return ours is not None and theirs is not None and ours < theirs
+
     @property
     def usable(self) -> bool:
         return self.status != "failed" and not self.mixes_gpus

@@ -30,6 +30,7 @@ class GpuUse(BaseModel):
     """None is unknown."""
 
     id: str
+    uuid: str | None = None  # a cgroup numbers each Slurm job's GPUs from 0, so only this tells them apart
     model: str | None = None
     driver: str | None = None
     seconds: float | None = None  # from the reading before the pass to the one after it

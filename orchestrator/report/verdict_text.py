@@ -142,6 +142,8 @@ def _other_leader(one: Recommendation) -> str | None:
     once = ", measured once" if ahead.unit == "once" else ""
     smaller = (choice.service.spec_tokens or 0) < (leader.service.spec_tokens or 0)
     why = "a tie, which goes to the smaller k" if smaller else "not enough to prefer it"
+    if choice.on_fewer_gpus(leader):
+        why = "not enough for the GPUs that it adds"
     return f" At {one.group.load}, {leader.service.name} leads by {ahead.value - 1:.1%}{once}: {why}."
 
 

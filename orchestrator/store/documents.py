@@ -1,5 +1,6 @@
 """Records as JSON files: written without secrets, and read with a message for whatever is wrong."""
 
+import errno
 import json
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +25,7 @@ _NAMES = {
     "log_file",
     "source_file",
 }
+_STALE_TRIES = 5
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
@@ -34,7 +36,7 @@ def write(path: Path, stored: BaseModel) -> None:
 
 def read(path: Path, kind: type[Stored]) -> Stored:
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(_content(path))
         version = data.get("format_version") if isinstance(data, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(
@@ -47,3 +49,14 @@ def read(path: Path, kind: type[Stored]) -> Stored:
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
+
+
+def _content(path: Path) -> bytes:
+    """On NFS, a read fails if another node replaces the file meanwhile, as Slurm jobs do."""
+    for _ in range(_STALE_TRIES):
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            if error.errno != errno.ESTALE:
+                raise
+    return path.read_bytes()

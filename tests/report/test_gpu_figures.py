@@ -34,6 +34,20 @@ def test_energy_is_a_sum_over_a_sum_and_unknown_if_one_gpu_of_one_pass_lacks_it(
     assert found == [(1.5, 1), (0.75, 0.5), (None, None)]
 
 
+def test_gpus_that_each_job_numbers_from_0_are_counted_apart(builder):
+    for name in services(builder, 3):
+        measured(builder, name, 100, "H100", uuid=f"GPU-{name}")
+    build_report(builder.run)
+    assert "GPUs: 2 × H100" in builder.run.report_md.read_text()
+
+
+def test_a_tie_goes_to_the_service_on_fewer_gpus(builder):
+    builder.measured(builder.service("wide", gpu_count=2), 101)
+    builder.measured(builder.service("narrow", gpu_count=1), 100)
+    [pick] = build_report(builder.run).verdict["recommendations"]
+    assert (pick["service"], pick["tied_with"]) == ("narrow-nospec", ["wide-nospec"])
+
+
 def test_energy_that_was_read_long_after_the_pass_is_unknown(builder):
     measured(builder, *services(builder), 10, "H100", energy_j=3000, seconds=14)
     assert build_report(builder.run).rows[0]["energy_j"] is None

@@ -1,4 +1,6 @@
+import errno
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from orchestrator.model import secrets
 from orchestrator.model.run import RunInfo
@@ -11,6 +13,17 @@ def test_runs_that_start_together_get_a_directory_each(tmp_path, monkeypatch):
     with ThreadPoolExecutor(8) as pool:
         runs = list(pool.map(lambda _: RunDir.create(RunInfo(name="twin"), [], None), range(8)))
     assert len({run.path for run in runs}) == 8
+
+
+def test_a_file_that_another_node_replaced_in_mid_read_is_read_again(tmp_path, monkeypatch):
+    run, read = RunDir.create(RunInfo(name="shared"), [], tmp_path / "run"), Path.read_bytes
+
+    def stale_once(path):
+        monkeypatch.setattr(Path, "read_bytes", read)
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    monkeypatch.setattr(Path, "read_bytes", stale_once)
+    assert run.read_info().name == "shared"
 
 
 def test_a_password_that_is_part_of_a_name_loses_no_cell(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from orchestrator.analysis.comparison import Comparison
 from orchestrator.model.cell import Pass
 from orchestrator.model.run import Gpu, RunInfo, WorkloadInfo
 from orchestrator.model.service import Service
+from orchestrator.model.telemetry import GpuUse
 from orchestrator.report.document import Block, Bullets, Code, Heading, Inline, Paragraph, Table
 
 
@@ -49,13 +50,17 @@ def _facts(info: RunInfo, passes: list[Pass]) -> dict[str, object]:
 
 
 def _used(info: RunInfo, passes: list[Pass]) -> list[Gpu]:
-    """The machine's list may hold GPUs that stayed idle, and lacks those of other nodes."""
+    """The machine's list may hold GPUs that stayed idle, and may lack those of other nodes."""
     listed = {(info.machine.node, gpu.id): gpu for gpu in info.machine.gpus}
-    used = {(one.node, gpu): listed.get((one.node, gpu), Gpu(id=gpu)) for one in passes for gpu in one.gpus}
+    by_uuid = {gpu.uuid: gpu for gpu in info.machine.gpus if gpu.uuid}
+    used = {}
     for one in passes:
-        for use in one.telemetry:
-            named = use.model_dump(include={"model", "driver"}, exclude_none=True)
-            used[one.node, use.id] = used.get((one.node, use.id), Gpu(id=use.id)).model_copy(update=named)
+        for use in one.telemetry or [GpuUse(id=gpu) for gpu in one.gpus]:
+            known = by_uuid.get(use.uuid or "") or listed.get((one.node, use.id), Gpu(id=use.id))
+            gpu = known.model_copy(
+                update=use.model_dump(include={"uuid", "model", "driver"}, exclude_none=True)
+            )
+            used[gpu.uuid or (one.node, gpu.id)] = gpu
     return list(used.values()) or info.machine.gpus
 
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 import psutil
@@ -32,8 +31,16 @@ class Usage(NamedTuple):
 
 def usage(gpus: list[str]) -> dict[str, Usage]:
     """By id, for those GPUs that NVML tells it of."""
-    found = {gpu: with_nvml(partial(_read, gpu)) for gpu in gpus}
-    return {gpu: used for gpu, used in found.items() if used}
+
+    def read(nvml: Any) -> dict[str, Usage]:
+        found = {}
+        for gpu in gpus:
+            with suppress(nvml.NVMLError):
+                found[gpu] = _read(gpu, nvml)
+        return found
+
+    # Opened once for all: without persistence mode, that takes seconds.
+    return (with_nvml(read) if gpus else None) or {}
 
 
 @contextmanager

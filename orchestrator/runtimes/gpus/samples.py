@@ -34,6 +34,7 @@ class Sensors:
         self._whole = not name.startswith("MIG-")  # a board's energy is not its slice's
         self.identity = GpuUse(
             id=name,
+            uuid=self._ask(nvml.nvmlDeviceGetUUID),
             model=self._ask(nvml.nvmlDeviceGetName),
             driver=self._try(nvml.nvmlSystemGetDriverVersion),
             max_sm_clock_mhz=self._ask(nvml.nvmlDeviceGetMaxClockInfo, nvml.NVML_CLOCK_SM),
