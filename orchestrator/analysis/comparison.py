@@ -24,10 +24,10 @@ class Group:
 
     @property
     def comparable(self) -> bool:
-        """Imported cells may have no rival, or no label that says what would be deployed."""
-        if not all(one.figures.reports for one in self.results):
-            return True
+        """Imported cells may have no rival. They and `bench`'s may not say what would be deployed."""
         labelled = sum(one.service.spec_method != UNKNOWN for one in self.results)
+        if labelled and not all(one.figures.reports for one in self.results):
+            return True
         return labelled > 1 or any(one.baseline and one.baseline is not one for one in self.results)
 
 

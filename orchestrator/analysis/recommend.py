@@ -14,6 +14,7 @@ _BARRING_CODES = {
     "spec-inactive": "speculation inactive",
     "tokens-estimated": "tokens not counted",
 }
+_NOT_MEASURED = "not measured"
 _MISSES_SLO = "misses the SLO"
 _MIXED_GPUS, _OTHER_GPU = "passes on several GPU models", "ran on another GPU model"
 _CLEARLY_SLOWER = 1.1
@@ -46,6 +47,9 @@ def recommend(group: Group, ruled_out: Mapping[str, str]) -> Recommendation:
         return Recommendation(group, "inconclusive", barred=barred, gpus_differ=True)
     if not eligible:
         return Recommendation(group, "no-result", barred=barred)
+    rivals = [one.service.name for one in results if one.service.spec_method]
+    if rivals and all(barred.get(name) == _NOT_MEASURED for name in rivals):
+        return Recommendation(group, "inconclusive", barred=barred)
     gains = _gains(eligible)
     contenders = _contenders(eligible, gains)
     front = _best(contenders)
@@ -102,7 +106,7 @@ def _obstacle(result: Result) -> str | None:
     if result.status == "failed":
         return "failed"
     if not score(result) and not result.mixes_gpus:
-        return "not measured"
+        return _NOT_MEASURED
     return next((reason for code, reason in _BARRING_CODES.items() if result.has(code)), None)
 
 

@@ -6,8 +6,8 @@ from orchestrator.analysis.result import Result
 from orchestrator.model.service import UNKNOWN
 
 _MIN_ACCEPTED_SHARE = 0.01  # of the output tokens
-_MIN_TOKENS_A_CHUNK = 1.02
-_K_ABOVE, _K_BELOW = 0.05, 0.25  # tokens a draft
+MIN_TOKENS_A_STEP = 1.02
+K_ABOVE, _K_BELOW = 0.05, 0.25  # tokens a draft
 _MAX_QUEUED_SHARE = 0.4
 _MIN_QUEUE_SAMPLES = 2  # the first alone may catch only the opening burst
 _MAX_WARM_SHARE = 0.1
@@ -34,7 +34,7 @@ def spec_inactive(result: Result) -> str | None:
     passes = result.cell.kept_passes
     if silent := sum(one.server.drafts_missing for one in passes):
         return f"speculation did not run: the server reported no drafts in {silent} of {len(passes)} passes"
-    if (per_step := metrics.get("tokens_per_step")) and per_step < _MIN_TOKENS_A_CHUNK:
+    if (per_step := metrics.get("tokens_per_step")) and per_step < MIN_TOKENS_A_STEP:
         return f"an estimated {per_step:.3f} tokens a step: speculation did not run, or nothing was accepted"
     return None
 
@@ -50,7 +50,7 @@ def k_mismatch(result: Result) -> str | None:
         return None
     always = service.traits.drafts_every_step
     used = metrics.get("drafted_k")
-    if used and (used > k + _K_ABOVE or (always and used < _least_k(result, k))):
+    if used and (used > k + K_ABOVE or (always and used < _least_k(result, k))):
         return f"k={k} was asked for, but a draft held {used:.2f} tokens on average"
     positions = len(result.figures.acceptance_by_position or [])
     room_for_k = metrics.get("max_output_tokens", k + 3) > k + 2

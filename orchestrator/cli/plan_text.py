@@ -20,7 +20,7 @@ def as_text(plan: Plan) -> str:
     matrix = plan.matrix
     lines = [
         f"{matrix.name}: {len(plan.services)} services, {plan.cell_count} cells, runtime {matrix.runtime}",
-        f"Each cell: {matrix.launches} launches x {matrix.repeats} repeats",
+        f"Launches: {matrix.launches}. Passes of a cell in each: {matrix.repeats}",
         "",
         "Cells of each service",
     ]

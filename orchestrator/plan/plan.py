@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from orchestrator.engines.flags import Flags
@@ -86,3 +86,11 @@ class Plan:
     @property
     def passes_per_cell(self) -> int:
         return self.matrix.repeats * self.matrix.launches
+
+    def without_optional_gpus(self) -> "Plan":
+        """For a place that has none."""
+        services = [
+            replace(one, service=one.service.model_copy(update={"gpu_count": 0})) if one.gpu_optional else one
+            for one in self.services
+        ]
+        return replace(self, services=services)

@@ -48,7 +48,8 @@ def _answer(one: Recommendation) -> tuple[object, ...]:
     """Neighbouring loads with the same answer share a sentence."""
     choice = one.choice and (one.choice.service.name, one.choice.meets_slo is False, _gain(one) is None)
     unknown_load = not (one.group.load.concurrency or one.group.load.request_rate)
-    return one.outcome, choice, _hopeful(one), one.unit == "once", unknown_load, _gpu_models(one)
+    doubts = bool(one.stalled), _gpu_models(one)
+    return one.outcome, choice, _hopeful(one), one.unit == "once", unknown_load, doubts
 
 
 def _gpu_models(one: Recommendation) -> list[str]:
@@ -65,6 +66,8 @@ def _advice(run: list[Recommendation]) -> str:
     if first.gpus_differ:
         return f"At {loads}: inconclusive, measure again on one GPU model. These ran on {models}."
     loads += f", on {models}" if models else ""
+    if first.outcome == "inconclusive" and not first.stalled:
+        return f"At {loads}: inconclusive, as no speculative service was measured."
     if first.outcome == "inconclusive":
         stalled = listed(list(dict.fromkeys(one.service.name for each in run for one in each.stalled)))
         paces = "".join([note for each in run for one in each.stalled if (note := _pace(one))][:_MAX_NOTES])

@@ -19,10 +19,10 @@ from orchestrator.model.service import UNKNOWN, Launch, Service
 from orchestrator.plan.expand import plan_cells
 from orchestrator.plan.plan import PlannedCell, peak_in_flight
 from orchestrator.runner import health
-from orchestrator.runner.after.finish import Finished, fail_cells, measure_and_report
+from orchestrator.runner.after.finish import Finished, measure_and_report
 from orchestrator.runner.before.describe import new_info
 from orchestrator.runner.before.prompts import draw_workloads
-from orchestrator.runner.passes.measure import CellFailed, Measurer
+from orchestrator.runner.passes.measure import CellFailed, Measurer, fail_cells
 from orchestrator.runner.signals import interruptible, uninterrupted
 from orchestrator.store.rundir import RunDir, check_unused
 

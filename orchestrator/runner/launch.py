@@ -14,10 +14,9 @@ from orchestrator.model.run import timestamp
 from orchestrator.model.service import Launch
 from orchestrator.plan.plan import Plan, PlannedCell, PlannedService
 from orchestrator.runner import health
-from orchestrator.runner.after.finish import fail_cells
 from orchestrator.runner.before.prompts import Workloads
 from orchestrator.runner.before.resume import missing_repeats
-from orchestrator.runner.passes.measure import CellFailed, Measurer
+from orchestrator.runner.passes.measure import CellFailed, Measurer, fail_cells
 from orchestrator.runner.retry import retrying
 from orchestrator.runner.signals import uninterrupted
 from orchestrator.runtimes.base import Runtime, Server

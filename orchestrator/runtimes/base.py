@@ -10,6 +10,7 @@ from orchestrator.model.events import Events
 LOOPBACK = "127.0.0.1"
 ALL_INTERFACES = "0.0.0.0"
 CONTAINER_PORT = 8000
+GRACE_S = 10  # from SIGTERM to SIGKILL
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,11 @@ import psutil
 from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
-from orchestrator.runtimes.base import LOOPBACK, ServerSpec
+from orchestrator.runtimes.base import GRACE_S, LOOPBACK, ServerSpec
 from orchestrator.runtimes.cleanup import family, owner, watchdog
 from orchestrator.runtimes.gpus.devices import NO_GPU, visible_gpus
 from orchestrator.runtimes.logs import LogWriter
 from orchestrator.runtimes.ports import free_port, stranger_listens
-
-GRACE_S = 10.0
 
 
 class ProcessRuntime:

@@ -182,3 +182,17 @@ def test_failed_requests_miss_the_slo_and_capacity_is_given_per_gpu(tmp_path):
     assert capacity == {OFF: [4, 5, 2.5, 2], K3: [None] * 4}
     assert found.verdict["recommendations"][0]["ruled_out"] == {K3: "misses the SLO"}
     assert "No service that could be deployed meets the SLO" in " ".join(found.headline)
+
+
+def test_a_run_cut_short_after_its_baseline_does_not_advise_against_speculation(run):
+    run.measured(OFF, 100)
+    run.cell(K3, skipped="stopped by its time budget")
+    one, text = only(run)
+    assert (one["outcome"], one["service"]) == ("inconclusive", None)
+    assert "no speculative service was measured" in text
+
+
+def test_a_server_of_unknown_setting_is_not_recommended(tmp_path):
+    run = RunBuilder(tmp_path, kind="bench")
+    run.measured(run.service(name="server", method="unknown", baseline=None), 100)
+    assert only(run)[0]["outcome"] == "no-comparison"

@@ -17,6 +17,7 @@ from orchestrator.load.generate import Control, Shape, run_pass
 from orchestrator.load.prompts.prompt import Prompt
 from orchestrator.load.target import Target
 from orchestrator.model.errors import InputError
+from tests.support.cli import wait_for
 from tests.support.scripted import (
     ANSWER,
     CLOSE,
@@ -50,13 +51,6 @@ def errors(result):
 
 def endless(*first, then):
     return lambda _: itertools.chain(first, itertools.cycle(then))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_prompts_go_out_in_order_on_one_connection():

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from orchestrator.analysis.imported.reading import decoding_ms, mean_tokens, sent
 from orchestrator.analysis.result import Result
+from orchestrator.analysis.validity import K_ABOVE, MIN_TOKENS_A_STEP
 from orchestrator.model.reported import Reported
 from orchestrator.model.service import UNKNOWN
 from orchestrator.model.warning import CATALOGUE
 
-_MIN_TOKENS_A_STEP = 1.02
-_K_ABOVE = 0.05
 _SHORT_ANSWERS = 0.6  # of max_tokens
 _FLAT_TPOT = 1.1  # p99 over p50
 _MIN_REQUESTS = 20  # fewer have no tail to be flat
@@ -22,7 +21,7 @@ _MIN_WAVES = 5  # in fewer, the drain pulls the mean concurrency down
 def _spec_inactive(one: Reported, result: Result) -> str | None:
     per_step = one.figures.get("tokens_per_step") or one.figures.get("acceptance_length")
     method = result.service.spec_method
-    if method is None or not per_step or per_step >= _MIN_TOKENS_A_STEP:
+    if method is None or not per_step or per_step >= MIN_TOKENS_A_STEP:
         return None
     found = f"{per_step:.3f} tokens a step, where plain decoding gives 1: speculation was off, or not working"
     return (
@@ -35,7 +34,7 @@ def _k_mismatch(one: Reported, result: Result) -> str | None:
     k = result.service.spec_tokens
     if drafted and result.service.spec_method is None:
         return f"it is labelled a baseline, but {drafted:,.0f} tokens were drafted"
-    if drafted and drafts and k and drafted / drafts > k + _K_ABOVE:
+    if drafted and drafts and k and drafted / drafts > k + K_ABOVE:
         return f"it is labelled k={k}, but a draft held {drafted / drafts:.2f} tokens on average"
     return None
 

@@ -8,7 +8,7 @@ from orchestrator.analysis.result import Result
 from orchestrator.model.run import RunInfo
 
 OWN_TOOL = "orchestrate"
-_SAME_PROMPTS = 0.1
+SAME_PROMPTS = 0.1  # the most that two mean prompt lengths may differ by
 
 
 def same_prompts(result: Result, results: Sequence[Result]) -> str | None:
@@ -40,7 +40,7 @@ def unlike_baseline(info: RunInfo, result: Result) -> str | None:
         if None not in (ours[name], theirs.get(name)) and ours[name] != theirs[name]
     ]
     own, other = _prompt_length(result), _prompt_length(baseline)
-    if own and other and not math.isclose(own, other, rel_tol=_SAME_PROMPTS):
+    if own and other and not math.isclose(own, other, rel_tol=SAME_PROMPTS):
         unlike.append(f"mean input tokens ({own:,.0f} against {other:,.0f})")
     return f"it differs from {baseline.service.name} in {', '.join(unlike)}" if unlike else None
 

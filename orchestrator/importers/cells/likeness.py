@@ -2,11 +2,11 @@
 
 import math
 
+from orchestrator.analysis.imported.between import SAME_PROMPTS
 from orchestrator.analysis.imported.reading import mean_tokens, sent
 from orchestrator.model.reported import Reported, Settings
 
 _MIN_SHARED_FIGURES = 2
-_SAME_PROMPTS = 0.1  # the most that the mean prompt length of two repeats may differ by
 # A sweep often sends more prompts at a higher load, and is one workload all the same.
 _WORKLOAD_KEYS = ("dataset", "input_tokens", "max_tokens", "temperature", "endpoint")
 
@@ -52,5 +52,5 @@ def are_repeats(ours: Reported, theirs: Reported) -> bool:
         ours.tool == theirs.tool
         and same_workload(ours.settings, theirs.settings)
         and sent(ours) == sent(theirs)
-        and (not lengths[0] or not lengths[1] or math.isclose(lengths[0], lengths[1], rel_tol=_SAME_PROMPTS))
+        and (not lengths[0] or not lengths[1] or math.isclose(lengths[0], lengths[1], rel_tol=SAME_PROMPTS))
     )

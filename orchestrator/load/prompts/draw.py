@@ -67,9 +67,7 @@ def draw_prompts(
     if fits.estimated:
         notes.append("No tokenizer was available, so the ShareGPT length filter used estimated token counts.")
     if len(drawn) < count:
-        notes.append(
-            f"{count} prompts were asked for, but {dataset} has only {len(drawn)} distinct{filtered}."
-        )
+        notes.append(f"{count} prompts are wanted, but {dataset} has only {len(drawn)} distinct{filtered}.")
     return PromptSet(drawn[:count], drawn[count:wanted], _digest(drawn[:count]), notes)
 
 

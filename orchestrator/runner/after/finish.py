@@ -1,14 +1,13 @@
 """Ends every run the same way, interrupted or not: with a report."""
 
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
-from orchestrator.plan.plan import PlannedCell
 from orchestrator.runner.signals import Interrupted, uninterrupted
 from orchestrator.store.rundir import RunDir
 
@@ -51,15 +50,6 @@ def measure_and_report(run: RunDir, measure: Callable[[], None], events: Events)
 
         outcome = build_report(run)
     return Finished(run, outcome.headline, status or int(not outcome.complete))
-
-
-def fail_cells(run: RunDir, service: str, cells: Sequence[PlannedCell], reason: str, events: Events) -> None:
-    if cells:
-        events.warn(f"{service} failed: {reason}")
-    for planned in cells:
-        with run.editing_cell(planned.record(service)) as cell:
-            cell.error = cell.error or reason
-            events.given_up(cell)
 
 
 def _mark_unmeasured(run: RunDir, reason: str, busy: set[str]) -> None:

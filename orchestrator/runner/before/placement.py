@@ -42,7 +42,7 @@ def choose(gpus: list[Gpu], size: int, count: int, locked: Collection[str], at_l
 def with_gpus(plan: Plan, gpus: list[Gpu], locked: Collection[str] = ()) -> Plan:
     """The plan with its lanes, and every service on the first unless the matrix chose its GPUs."""
     if not gpus:
-        plan = replace(plan, services=[_without_optional_gpu(planned) for planned in plan.services])
+        plan = plan.without_optional_gpus()
     size, least = _lane_size(plan), _least_lanes(plan)
     if size and gpus:
         fills = plan.matrix.parallel == "auto" and not _ids(plan)
@@ -134,9 +134,3 @@ def _least_lanes(plan: Plan) -> int:
 def _by_model(gpus: list[Gpu]) -> list[list[str]]:
     models = dict.fromkeys(gpu.model for gpu in gpus)
     return [[gpu.id for gpu in gpus if gpu.model == model] for model in models]
-
-
-def _without_optional_gpu(planned: PlannedService) -> PlannedService:
-    if not planned.gpu_optional:
-        return planned
-    return replace(planned, service=planned.service.model_copy(update={"gpu_count": 0}))

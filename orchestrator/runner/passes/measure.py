@@ -156,6 +156,15 @@ class Measurer:
         return f"the server {self.server.ended() or 'stopped answering'} under load"
 
 
+def fail_cells(run: RunDir, service: str, cells: Sequence[PlannedCell], reason: str, events: Events) -> None:
+    if cells:
+        events.warn(f"{service} failed: {reason}")
+    for planned in cells:
+        with run.editing_cell(planned.record(service)) as cell:
+            cell.error = cell.error or reason
+            events.given_up(cell)
+
+
 def _stall(result: PassResult) -> str | None:
     from orchestrator.analysis.stall import find_stall  # numpy would delay the first request
 

@@ -14,10 +14,10 @@ from orchestrator.runtimes.apptainer.names import is_uri
 from orchestrator.runtimes.apptainer.options import VARIABLE
 from orchestrator.runtimes.apptainer.pull import pull
 from orchestrator.runtimes.apptainer.server import HOME, ApptainerServer, home_folder, make_cache_folders
-from orchestrator.runtimes.base import ServerSpec
+from orchestrator.runtimes.base import GRACE_S, ServerSpec
 from orchestrator.runtimes.caches import hub_cache
 from orchestrator.runtimes.gpus.devices import NO_GPU, visible_gpus
-from orchestrator.runtimes.process import GRACE_S, new_mark
+from orchestrator.runtimes.process import new_mark
 
 _RESERVED = ("HOME", "UID", "GID", "EUID")  # Apptainer drops these
 

@@ -19,7 +19,7 @@ from orchestrator.model import secrets
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
 from orchestrator.runtimes import caches
-from orchestrator.runtimes.base import ALL_INTERFACES, CONTAINER_PORT, LOOPBACK, ServerSpec
+from orchestrator.runtimes.base import ALL_INTERFACES, CONTAINER_PORT, GRACE_S, LOOPBACK, ServerSpec
 from orchestrator.runtimes.cleanup import owner, watchdog
 from orchestrator.runtimes.container import no_image, obstacles
 from orchestrator.runtimes.docker import docker_config, docker_engine, docker_removal
@@ -29,7 +29,6 @@ from orchestrator.runtimes.docker.server import DockerServer
 from orchestrator.runtimes.gpus.devices import NO_GPU, visible_gpus
 from orchestrator.runtimes.ports import free_port
 
-GRACE_S = 10
 OUTAGE_S = 60.0  # how long an engine may take to restart
 _CHOWN_BATCH = 2000  # paths that fit one command line
 

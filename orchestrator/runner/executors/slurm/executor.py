@@ -4,14 +4,13 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import Gpu
 from orchestrator.plan import sbatch
-from orchestrator.plan.plan import Plan, PlannedService
+from orchestrator.plan.plan import Plan
 from orchestrator.runner.before import preflight
 from orchestrator.runner.executors.slurm import commands
 from orchestrator.runner.executors.slurm.commands import SlurmError
@@ -55,14 +54,8 @@ def _within_cluster(plan: Plan) -> Plan:
     with suppress(SlurmError):
         optional = any(planned.gpu_optional for planned in plan.services)
         if optional and not slurm.gpu_type and not commands.has_gpus(slurm.partition):
-            return replace(
-                plan, services=[_without_gpu(one) if one.gpu_optional else one for one in plan.services]
-            )
+            return plan.without_optional_gpus()
     return plan
-
-
-def _without_gpu(planned: PlannedService) -> PlannedService:
-    return replace(planned, service=planned.service.model_copy(update={"gpu_count": 0}))
 
 
 def _refusals(plan: Plan) -> Iterator[str]:
