@@ -64,7 +64,7 @@ def compare(info: RunInfo, measured: Iterable[tuple[Cell, Figures]]) -> Comparis
 
 def _set_gpus(info: RunInfo, results: list[Result]) -> None:
     for result, models in zip(results, cell_models(info, [one.cell for one in results]), strict=True):
-        count = None if info.simulated else result.service.gpu_count
+        count = result.service.gpu_count
         result.gpu_models = models
         result.gpu_metrics = gpu_figures(result.cell.kept_passes, result.figures, count, info.gpu_hour_price)
 

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 UNKNOWN = "unknown"  # an engine or method that nothing told us; such a service is never a baseline
+SIMULATED_VERSION = "simulated"  # as our simulated server answers
 
 
 class Traits(BaseModel):

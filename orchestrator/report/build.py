@@ -9,6 +9,7 @@ from orchestrator.analysis.verdict import Sweep, decide
 from orchestrator.model.cell import Cell
 from orchestrator.model.regression import Judgement
 from orchestrator.model.run import RunInfo
+from orchestrator.model.service import SIMULATED_VERSION
 from orchestrator.report import html, markdown, summary, wording
 from orchestrator.report.document import Block, Heading, Image, Table
 from orchestrator.report.headline import headline
@@ -40,6 +41,8 @@ class Outcome:
 
 def analyse(run: RunDir) -> Comparison:
     info = run.read_info()
+    # A matrix may also name the simulated server as its `command`.
+    info.simulated |= any(one.engine_version == SIMULATED_VERSION for one in info.launches)
     return compare(info, ((cell, _figures(run, info, cell)) for cell in run.read_cells()))
 
 

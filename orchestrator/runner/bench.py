@@ -15,7 +15,7 @@ from orchestrator.model import secrets
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
 from orchestrator.model.run import timestamp
-from orchestrator.model.service import UNKNOWN, Launch, Service
+from orchestrator.model.service import SIMULATED_VERSION, UNKNOWN, Launch, Service
 from orchestrator.plan.expand import plan_cells
 from orchestrator.plan.plan import PlannedCell, peak_in_flight
 from orchestrator.runner import health
@@ -50,7 +50,7 @@ def bench(target: Target, settings: Matrix, out: Path | None, events: Events) ->
         info.kind, info.services, info.workloads = "bench", [service], workloads.infos
         info.matrix = settings.model_dump(mode="json", exclude={"model", "engines"}, exclude_unset=True)
         info.launches = [launch]
-        info.simulated = version == "simulated"
+        info.simulated = version == SIMULATED_VERSION
         info.notes = [f"The server at {target.root} was already running. The machine named is the client's."]
         records = [cell.record(service.name, settings.repeats) for cell in cells]
         with uninterrupted():

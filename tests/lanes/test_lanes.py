@@ -48,6 +48,7 @@ def test_services_run_side_by_side_along_nvlink_and_change_lanes(tmp_path):
     assert rows(out)["sim-ngram-st3", 2]["speedup"] > 1
     assert not [path for path in out.rglob("*.*") if b"open-sesame" in path.read_bytes()]
     assert not list(out.glob("logs/*.json"))
+    assert "SIMULATED" in (out / "report.md").read_text()
 
 
 def test_a_lane_with_a_bad_gpu_is_closed_and_a_bad_service_costs_only_itself(tmp_path):

@@ -53,10 +53,9 @@ def test_energy_that_was_read_long_after_the_pass_is_unknown(builder):
     assert build_report(builder.run).rows[0]["energy_j"] is None
 
 
-@pytest.mark.parametrize(("simulated", "count"), [(False, 0), (True, 1)])
-def test_a_cpu_run_and_a_rehearsal_have_no_cost_and_no_section(tmp_path, simulated, count):
-    builder = RunBuilder(tmp_path, gpu_hour_price=2, simulated=simulated)
-    builder.measured(builder.service(gpu_count=count), 100)
+def test_a_cpu_run_has_no_cost_and_no_section(tmp_path):
+    builder = RunBuilder(tmp_path, gpu_hour_price=2)
+    builder.measured(builder.service(gpu_count=0), 100)
     [row] = build_report(builder.run).rows
     assert (row["output_throughput_per_gpu"], row["cost_per_million_tokens"]) == (None, None)
     assert "## GPUs" not in builder.run.report_md.read_text()

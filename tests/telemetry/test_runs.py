@@ -64,3 +64,10 @@ def test_without_nvml_the_count_of_gpus_still_gives_the_cost(tmp_path):
     assert row["cost_per_million_tokens"] == pytest.approx(1000 / row["output_throughput"])
     assert (row["joules_per_token"], row["gpu_model"], row["gpu_throttle_reasons"]) == (None, None, None)
     assert "NVML gave no readings" in (out / "report.md").read_text()
+
+
+def test_a_rehearsal_has_no_cost_and_no_section(tmp_path):
+    out = run_matrix(tmp_path, "--rehearse", gpus=2, gpu_hour_price=2, spec_methods=["none"])
+    [row] = rows(out).values()
+    assert (row["output_throughput_per_gpu"], row["cost_per_million_tokens"]) == (None, None)
+    assert "## GPUs" not in (out / "report.md").read_text()

@@ -24,7 +24,8 @@ def import_remarks(comparison: Comparison) -> list[str]:
     """Why imported figures give no verdict, and how far they can be trusted."""
     info, results = comparison.info, comparison.results
     lines = []
-    if results and not any(group.comparable for group in comparison.groups):
+    imported = any(one.figures.reports for one in results)
+    if imported and not any(group.comparable for group in comparison.groups):
         if len(info.services) > 1 and any(one.spec_method is None for one in info.services):
             lines.append("No speedup: no service shares its engine, load and workload with a baseline.")
         elif info.services[0].spec_method is None:
