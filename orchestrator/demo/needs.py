@@ -1,14 +1,13 @@
 """What fetching the demo's engine and fetching its model have in common."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from orchestrator.model.errors import InputError
 from orchestrator.model.events import Events
+from orchestrator.runtimes import cache_lock
 
 
 def require_extra(module: str) -> None:
@@ -24,13 +23,7 @@ def building(target: Path, events: Events) -> Iterator[None]:
     """Lets one process at a time make `target`, and explains a cache that cannot be written."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(f"{target}.lock")
-        with ExitStack() as held:
-            try:
-                held.enter_context(lock.acquire(timeout=0))
-            except Timeout:
-                events.say(f"Waiting for another process that is preparing {target}")
-                held.enter_context(lock)
+        with cache_lock.acquire(Path(f"{target}.lock"), f"preparing {target}", events):
             yield
     except OSError as error:
         raise InputError(

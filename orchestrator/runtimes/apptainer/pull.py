@@ -11,11 +11,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock, Timeout
-
 from orchestrator.model.errors import LaunchError
 from orchestrator.model.events import Events
 from orchestrator.model.secrets import scrub
+from orchestrator.runtimes import cache_lock
 from orchestrator.runtimes.apptainer import program
 from orchestrator.runtimes.apptainer.names import archive_of
 from orchestrator.runtimes.cleanup import family, owner, watchdog
@@ -53,14 +52,10 @@ def pull(image: str, target: Path, mark: str, events: Events) -> None:
 @contextmanager
 def _locked(entry: Path, events: Events) -> Iterator[None]:
     """Saves a second download. Some cluster disks have no locks, or none between nodes."""
-    lock = FileLock(entry.with_name(f".{entry.name}.lock"))
+    lock = entry.with_name(f".{entry.name}.lock")
     with ExitStack() as held:
         with suppress(NotImplementedError, OSError):
-            try:
-                held.enter_context(lock.acquire(timeout=0))
-            except Timeout:
-                events.say(f"Waiting for another process that is pulling into {entry}")
-                held.enter_context(lock)
+            held.enter_context(cache_lock.acquire(lock, f"pulling into {entry}", events))
         yield
 
 
